@@ -1,0 +1,262 @@
+#include "arrays.hpp"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+#include <numeric>
+#include <span>
+#include <vector>
+
+namespace manymat::python {
+namespace {
+
+/// In the order of `DataType`.
+constexpr std::array numpy_types = {NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128, NPY_INT32};
+
+PyArrayObject* as_numpy(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
+
+nb::object helper(const char* name) { return nb::module_::import_("manymat._frameworks").attr(name); }
+
+/// Describes a NumPy array that kernels can use as it is.
+bool describe_numpy(nb::handle object, View& view) {
+  if (!PyArray_CheckExact(object.ptr())) return false;
+  PyArrayObject* const array = as_numpy(object);
+  const auto* const type = std::ranges::find(numpy_types, PyArray_TYPE(array));
+  if (type == numpy_types.end() || !PyArray_ISBEHAVED_RO(array) || PyArray_NDIM(array) > max_rank) {
+    return false;
+  }
+  view.data = PyArray_DATA(array);
+  view.type = static_cast<DataType>(type - numpy_types.begin());
+  view.rank = PyArray_NDIM(array);
+  const int shift = std::countr_zero(size_of(view.type));
+  for (int axis = 0; axis < view.rank; ++axis) {
+    view.shape[axis] = PyArray_DIM(array, axis);
+    view.strides[axis] = PyArray_STRIDE(array, axis) >> shift;
+    if (view.strides[axis] << shift != PyArray_STRIDE(array, axis)) return false;
+  }
+  return true;
+}
+
+nb::tuple as_tuple(std::span<const std::int64_t> extents) {
+  nb::list list;
+  for (const std::int64_t extent : extents) list.append(extent);
+  return nb::tuple(list);
+}
+
+std::string shape_text(const View& view) {
+  return nb::repr(as_tuple(std::span(view.shape).first(view.rank))).c_str();
+}
+
+struct Bytes {
+  std::intptr_t begin, end;
+};
+
+Bytes bytes_of(const View& view) {
+  const auto size = static_cast<std::intptr_t>(size_of(view.type));
+  Bytes bytes{reinterpret_cast<std::intptr_t>(view.data), reinterpret_cast<std::intptr_t>(view.data) + size};
+  for (int axis = 0; axis < view.rank; ++axis) {
+    (view.strides[axis] < 0 ? bytes.begin : bytes.end) += (view.shape[axis] - 1) * view.strides[axis] * size;
+  }
+  return bytes;
+}
+
+bool may_overlap(const View& a, const View& b) {
+  return bytes_of(a).begin < bytes_of(b).end && bytes_of(b).begin < bytes_of(a).end;
+}
+
+bool is_same_view(const View& a, const View& b) {
+  return a.data == b.data && a.rank == b.rank && a.shape == b.shape && a.strides == b.strides;
+}
+
+}  // namespace
+
+void import_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+}
+
+Shape Shape::with(std::initializer_list<std::int64_t> more) const {
+  Shape longer = *this;
+  for (const std::int64_t extent : more) {
+    if (extent >= 0) longer.extents.at(longer.rank++) = extent;
+  }
+  return longer;
+}
+
+Arrays::Arrays(const char* op, std::initializer_list<Named> matrices) : op_(op) {
+  bool is_ready = true;
+  for (const auto& [name, array] : matrices) {
+    Array& input = inputs_.at(count_);
+    names_.at(count_++) = name;
+    input.object = nb::borrow(array);
+    is_ready = is_ready && describe_numpy(array, input.view) && input.view.type != DataType::int32 &&
+               input.view.type == inputs_[0].view.type;
+  }
+  if (is_ready) return;
+
+  nb::dict given;
+  for (const auto& [name, array] : matrices) given[name] = array;
+  const auto [framework, adopted] = nb::cast<std::tuple<nb::object, nb::list>>(helper("adopt")(op, given));
+  if (!framework.is_none()) {
+    framework_ = framework;
+    const auto [kind, index, stream] =
+        nb::cast<std::tuple<int, int, std::uintptr_t>>(framework.attr("place"));
+    context_.device = {static_cast<DeviceKind>(kind), index};
+    context_.stream = reinterpret_cast<void*>(stream);  // NOLINT(performance-no-int-to-ptr)
+  }
+  for (int i = 0; i < count_; ++i) inputs_.at(i) = {adopted[i], describe(names_.at(i), adopted[i])};
+}
+
+void Arrays::refuse(const std::string& message) const {
+  throw nb::value_error((op_ + (": " + message)).c_str());
+}
+
+View Arrays::describe(const char* name, nb::handle array) const {
+  View view;
+  if (describe_numpy(array, view)) return view;
+  if (const int rank = nb::cast<int>(array.attr("ndim")); rank > max_rank) {
+    refuse("expected " + std::string(name) + " to have at most " + std::to_string(max_rank) +
+           " axes, got " + std::to_string(rank));
+  }
+  using Extents = std::vector<std::int64_t>;
+  const auto [address, type, shape, strides, conjugated, negated] =
+      nb::cast<std::tuple<std::uintptr_t, int, Extents, Extents, bool, bool>>(
+          framework_.attr("describe")(array));
+  view = {.data = reinterpret_cast<void*>(address),  // NOLINT(performance-no-int-to-ptr)
+          .type = static_cast<DataType>(type),
+          .rank = static_cast<int>(shape.size()),
+          .conjugated = conjugated,
+          .negated = negated};
+  std::ranges::copy(shape, view.shape.begin());
+  std::ranges::copy(strides, view.strides.begin());
+  return view;
+}
+
+const View& Arrays::input(int index, int least_rank) const {
+  const View& view = inputs_.at(index).view;
+  if (view.rank < least_rank) {
+    refuse("expected " + std::string(names_.at(index)) + " to have at least " +
+           std::to_string(least_rank) + " axes, got shape " + shape_text(view));
+  }
+  return view;
+}
+
+View Arrays::pivots(nb::handle given) {
+  Array& pivots = inputs_.at(count_);
+  names_.at(count_) = "pivots";
+  pivots.object = nb::borrow(given);
+  if (framework_.is_valid() || !describe_numpy(given, pivots.view) || pivots.view.type != DataType::int32) {
+    pivots.object = helper("adopt_pivots")(op_, framework_.is_valid() ? framework_ : nb::none(), given);
+    pivots.view = describe("pivots", pivots.object);
+  }
+  return input(count_++, 1);
+}
+
+Shape Arrays::batch_shape() const {
+  Shape batch;
+  // Only the third input, the pivots, has one axis after its batch.
+  const auto batch_rank = [&](int i) { return std::max(inputs_.at(i).view.rank - (i == 2 ? 1 : 2), 0); };
+  for (int i = 0; i < count_; ++i) batch.rank = std::max(batch.rank, batch_rank(i));
+  std::fill_n(batch.extents.begin(), batch.rank, 1);
+  for (int i = 0; i < count_; ++i) {
+    for (int axis = 0; axis < batch_rank(i); ++axis) {
+      const std::int64_t extent = inputs_.at(i).view.shape[axis];
+      std::int64_t& common = batch.extents[batch.rank - batch_rank(i) + axis];
+      if (common == 1) common = extent;
+      if (extent == 1 || extent == common) continue;
+      std::string shapes;
+      for (int j = 0; j < count_; ++j) {
+        shapes.append(j > 0 ? ", " : "").append(names_.at(j)).append(" ").append(shape_text(inputs_.at(j).view));
+      }
+      refuse("expected batch axes that broadcast together, got shapes " + shapes);
+    }
+  }
+  return batch;
+}
+
+Output Arrays::output(const Shape& shape, DataType type) const {
+  Output output;
+  if (framework_.is_valid()) {
+    output.object = framework_.attr("empty")(as_tuple(std::span(shape.extents).first(shape.rank)),
+                                             static_cast<int>(type));
+  } else {
+    output.object = nb::steal(
+        PyArray_SimpleNew(shape.rank, shape.extents.data(), numpy_types.at(static_cast<std::size_t>(type))));
+    if (!output.object.is_valid()) throw nb::python_error();
+  }
+  output.view = describe("the result", output.object);
+  return output;
+}
+
+Output Arrays::output(const Shape& shape, nb::handle out, const View* may_be) const {
+  const DataType type = inputs_[0].view.type;
+  if (out.is_none()) return output(shape, type);
+
+  Output given;
+  given.object = nb::borrow(out);
+  given.is_callers = true;
+  const auto extents = std::span(shape.extents).first(shape.rank);
+  bool is_usable = !framework_.is_valid() && describe_numpy(out, given.view) && given.view.type == type &&
+                   PyArray_ISWRITEABLE(as_numpy(out)) &&
+                   std::ranges::equal(extents, std::span(given.view.shape).first(given.view.rank));
+  if (!is_usable) {
+    is_usable = nb::cast<bool>(helper("check_out")(op_, framework_.is_valid() ? framework_ : nb::none(), out,
+                                                   as_tuple(extents), static_cast<int>(type)));
+    if (is_usable) given.view = describe("out", out);
+  }
+  for (const Array& input : std::span(inputs_).first(count_)) {
+    const bool is_allowed = &input.view == may_be && is_same_view(input.view, given.view);
+    is_usable = is_usable && (is_allowed || !may_overlap(input.view, given.view));
+  }
+  if (is_usable) return given;
+  Output temporary = output(shape, type);
+  temporary.copy_to = given.object;
+  return temporary;
+}
+
+void Arrays::provide_workspace(std::size_t bytes) {
+  if (bytes == 0) return;
+  const DataType type = inputs_[0].view.type;
+  const Output memory = output(Shape().with({static_cast<std::int64_t>(bytes / size_of(type))}), type);
+  workspace_ = memory.object;
+  context_.workspace = memory.view.data;
+  context_.workspace_bytes = bytes;
+}
+
+nb::object Arrays::finish(const Output& output) const {
+  if (output.copy_to.is_valid()) {
+    output.copy_to[nb::ellipsis()] = output.object;
+    return output.copy_to;
+  }
+  if (!framework_.is_valid()) return output.object;
+  return framework_.attr(output.is_callers ? "written" : "export")(output.object);
+}
+
+nb::object Arrays::finish(const Output& output, const Output& info, bool return_info) const {
+  nb::object result = finish(output);
+  if (return_info) return nb::make_tuple(result, finish(info));
+  if (context_.device.kind == DeviceKind::cpu) {
+    const auto extents = std::span(info.view.shape).first(info.view.rank);
+    const auto* const codes = static_cast<const std::int32_t*>(info.view.data);
+    const std::int64_t count = std::reduce(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies());
+    if (std::accumulate(codes, codes + count, 0, std::bit_or()) == 0) return result;
+  }
+  nb::module_::import_("manymat._errors").attr("raise_if_any_failed")(op_, info.object);
+  return result;
+}
+
+void Arrays::raise_if_failed(const Status& status) {
+  if (status.ok()) return;
+  if (status.code() == StatusCode::invalid_argument) throw nb::value_error(status.message().c_str());
+  PyErr_SetString(status.code() == StatusCode::out_of_memory ? PyExc_MemoryError : PyExc_RuntimeError,
+                  status.message().c_str());
+  throw nb::python_error();
+}
+
+}  // namespace manymat::python

@@ -1,0 +1,94 @@
+#pragma once
+
+/// The arrays of one call from Python. NumPy's are read and made here, since a small call has no
+/// time for Python code; everything else goes through a `Framework` of manymat/_frameworks.py.
+
+#include <nanobind/nanobind.h>
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+
+#include "manymat/manymat.hpp"
+
+namespace manymat::python {
+
+namespace nb = nanobind;
+
+void import_numpy();
+
+struct Shape {
+  int rank = 0;
+  std::array<std::int64_t, max_rank + 2> extents{};
+
+  /// This shape with more axes; a negative extent stands for an axis to leave out.
+  [[nodiscard]] Shape with(std::initializer_list<std::int64_t> more) const;
+};
+
+struct Array {
+  nb::object object;
+  View view;
+};
+
+/// A result, and the caller's `out` where that has to be filled by a copy.
+struct Output : Array {
+  nb::object copy_to;
+  bool is_callers = false;
+};
+
+class Arrays {
+ public:
+  struct Named {
+    const char* name;
+    nb::handle array;
+  };
+
+  /// Brings the one or two matrices to one framework, device and type.
+  Arrays(const char* op, std::initializer_list<Named> matrices);
+
+  /// Input `index`, which has at least `least_rank` axes.
+  [[nodiscard]] const View& input(int index, int least_rank = 2) const;
+  [[nodiscard]] View pivots(nb::handle given);
+  /// What the inputs' batch axes broadcast to.
+  [[nodiscard]] Shape batch_shape() const;
+
+  [[nodiscard]] Output output(const Shape& shape, DataType type) const;
+  /// `out`, or a new array if it is None. The kernel may overwrite `may_be` as it goes.
+  [[nodiscard]] Output output(const Shape& shape, nb::handle out = nb::none(),
+                              const View* may_be = nullptr) const;
+  /// Gives the context a workspace that lasts as long as this object.
+  void provide_workspace(std::size_t bytes);
+
+  /// Runs `op(context)` without the GIL, and raises its error.
+  template <class Op>
+  void run(const Op& op) const {
+    Status status;
+    {
+      const nb::gil_scoped_release unlocked;
+      status = op(context_);
+    }
+    raise_if_failed(status);
+  }
+
+  [[nodiscard]] nb::object finish(const Output& output) const;
+  /// `(result, info)`, or the result alone after raising if a member failed.
+  [[nodiscard]] nb::object finish(const Output& output, const Output& info, bool return_info) const;
+
+  [[nodiscard]] const Context& context() const { return context_; }
+  static void raise_if_failed(const Status& status);
+
+ private:
+  [[noreturn]] void refuse(const std::string& message) const;
+  [[nodiscard]] View describe(const char* name, nb::handle array) const;
+
+  const char* op_;
+  nb::object framework_;  ///< Absent for NumPy.
+  Context context_;
+  std::array<const char*, 3> names_{};
+  std::array<Array, 3> inputs_;
+  int count_ = 0;
+  nb::object workspace_;
+};
+
+}  // namespace manymat::python

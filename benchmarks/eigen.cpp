@@ -1,0 +1,82 @@
+#include <Eigen/Dense>
+#include <array>
+
+#include "driver.hpp"
+
+namespace manymat::bench {
+namespace {
+
+template <class T, int N>
+Run prepare_sized(const Task& task) {
+  using Square = Eigen::Map<Eigen::Matrix<T, N, N>>;
+  using Vector = Eigen::Map<Eigen::Matrix<T, N, 1>>;
+  const int n = task.n;
+  switch (task.op) {
+    case Op::matmul:
+      return in_a_loop<T>(task, [n](const Member<T>& m) {
+        Square(m.result, n, n).noalias() = Square(m.a, n, n) * Square(m.b, n, n);
+      });
+    case Op::cholesky:
+      return in_a_loop<T>(task, [n](const Member<T>& m) {
+        Square a(m.result, n, n);
+        *m.info = Eigen::internal::llt_inplace<T, Eigen::Lower>::blocked(a) + 1;
+      });
+    case Op::lu:
+      // The routine under PartialPivLU, which spares Eigen that class's norm and permutation.
+      return in_a_loop<T>(task, [n](const Member<T>& m) {
+        Square a(m.result, n, n);
+        Eigen::Map<Eigen::Matrix<int, N, 1>> pivots(m.pivots, n);
+        int exchanges = 0;
+        Eigen::internal::partial_lu_inplace(a, pivots, exchanges);
+        pivots.array() += 1;
+      });
+    case Op::trsm:
+      return in_a_loop<T>(task, [n](const Member<T>& m) {
+        Square x(m.result, n, n);
+        Square(m.a, n, n).template triangularView<Eigen::Lower>().solveInPlace(x);
+      });
+    case Op::lu_solve:
+      return in_a_loop<T>(task, [n](const Member<T>& m) {
+        Vector x(m.result, n);
+        for (int k = 0; k < x.size(); ++k) std::swap(x[k], x[m.pivots[k] - 1]);
+        Square(m.a, n, n).template triangularView<Eigen::UnitLower>().solveInPlace(x);
+        Square(m.a, n, n).template triangularView<Eigen::Upper>().solveInPlace(x);
+      });
+    default:
+      return in_a_loop<T>(task, [n, forms_q = task.op == Op::qr](const Member<T>& m) {
+        thread_local Eigen::Matrix<T, N, 1> scratch;
+        thread_local Eigen::Matrix<T, N, 1> coefficients;
+        scratch.resize(n);
+        coefficients.resize(n);
+        Square a(m.result, n, n);
+        Eigen::internal::householder_qr_inplace_unblocked(a, coefficients, scratch.data());
+        if (!forms_q) return static_cast<void>(Vector(m.second, n) = coefficients.conjugate());
+        Square packed(m.second, n, n);
+        packed = a;
+        Eigen::householderSequence(packed, coefficients.conjugate()).evalTo(a, scratch);
+      });
+  }
+}
+
+/// Each fixed size takes seconds to compile, and past 8 Eigen runs much the same code as for a
+/// dynamic one.
+template <class T, int... Sizes>
+Run prepare_fixed_or_dynamic(const Task& task) {
+  Run run;
+  ((run = task.n == Sizes ? prepare_sized<T, Sizes>(task) : run), ...);
+  return run ? run : prepare_sized<T, Eigen::Dynamic>(task);
+}
+
+Run prepare(const Task& task) {
+  using T = MANYMAT_EIGEN_TYPE;
+  if (task.type != data_type_of<T>()) return {};
+  return prepare_fixed_or_dynamic<T, 1, 2, 3, 4, 5, 6, 7, 8, 16>(task);
+}
+
+constexpr std::array all = {Driver{"Eigen", true, false, true, true, prepare}};
+
+}  // namespace
+
+std::span<const Driver> drivers() { return all; }
+
+}  // namespace manymat::bench

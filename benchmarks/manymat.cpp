@@ -1,0 +1,55 @@
+#include "manymat/manymat.hpp"
+
+#include <array>
+#include <iostream>
+
+#include "driver.hpp"
+
+namespace manymat::bench {
+namespace {
+
+Status call(const Task& task, const Context& on) {
+  const std::int64_t n = task.n;
+  const auto matrices = [&](void* data, std::int64_t columns) {
+    return View{data, task.type, 3, {task.count, n, columns}, {n * columns, columns, 1}};
+  };
+  const View a = matrices(task.a, n);
+  const View result = matrices(task.result, n);
+  const View pivots = view(task.pivots, {task.count, n});
+  const View info = view(task.info, {task.count});
+  switch (task.op) {
+    case Op::matmul:
+      return matmul(a, matrices(task.b, n), result, {}, on);
+    case Op::cholesky:
+      return cholesky(a, result, info, Triangle::lower, on);
+    case Op::lu:
+      return lu_factor(a, result, pivots, info, PivotBase::one, on);
+    case Op::geqrf:
+      return qr_raw(a, result, {task.second, task.type, 2, {task.count, n}, {n, 1}}, on);
+    case Op::qr:
+      return qr(a, result, matrices(task.second, n), on);
+    case Op::trsm:
+      return solve_triangular(a, matrices(task.b, n), result, {}, {Triangle::lower}, on);
+    default:
+      return lu_solve(a, pivots, matrices(task.b, 1), matrices(task.result, 1), {},
+                      {.pivot_base = PivotBase::one}, on);
+  }
+}
+
+Run prepare(const Task& task) {
+  const Context on{.device = task.on_gpu != 0 ? devices().at(1).device : Device{}};
+  const View a{nullptr, task.type, 2, {task.n, task.n}};
+  // The call from Python, which owns an allocator, stands in where a workspace is needed.
+  if (task.op == Op::qr && qr_workspace_bytes(a, a, on) > 0) return {};
+  return [=] {
+    if (const Status status = call(task, on); !status.ok()) std::cerr << status.message() << '\n';
+  };
+}
+
+constexpr std::array all = {Driver{"manymat C++", true, true, false, false, prepare}};
+
+}  // namespace
+
+std::span<const Driver> drivers() { return all; }
+
+}  // namespace manymat::bench

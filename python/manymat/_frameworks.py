@@ -1,0 +1,272 @@
+"""What the compiled module asks about arrays that are not plain NumPy ones.
+
+No framework is imported here: whoever holds its arrays has done that.
+"""
+
+import sys
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+# In the order of the C++ `DataType` and `DeviceKind`.
+TYPES = ("float32", "float64", "complex64", "complex128", "int32")
+DEVICE_KINDS = ("cpu", "cuda", "hip")
+_CPU, _CUDA, _HIP = range(3)
+_TYPE_NUMBERS = {name: number for number, name in enumerate(TYPES)}
+_LARGEST_INT32 = 2**31 - 1
+
+# Address, type, shape, strides in elements, conjugated, negated.
+Description = tuple[int, int, tuple[int, ...], tuple[int, ...], bool, bool]
+
+
+class Framework(ABC):
+    """One kind of array on one device."""
+
+    name: str
+    place: tuple[int, int, int] = (_CPU, 0, 0)  # Device kind, device number, stream.
+
+    @abstractmethod
+    def take(self, label: str, given: Any) -> Any:
+        """`given`, one of this framework's arrays or a list, as an array."""
+
+    @abstractmethod
+    def empty(self, shape: tuple[int, ...], type_number: int) -> Any: ...
+
+    def type_name(self, array: Any) -> str:
+        return str(array.dtype.name)
+
+    def is_usable(self, array: Any) -> bool:
+        """Whether kernels can both read and write the memory as it is."""
+        return bool(array.dtype.isnative) and all(s % array.itemsize == 0 for s in array.strides)
+
+    def converted(self, array: Any, type_name: str) -> Any:
+        if self.type_name(array) == type_name and self.is_usable(array):
+            return array
+        # Convert only what is stored, and broadcast that again.
+        stored = array[(*(slice(None) if step else slice(1) for step in array.strides), ...)]
+        return np.broadcast_to(stored.astype(type_name), array.shape)
+
+    def check_out(self, label: str, out: Any) -> None:  # noqa: B027
+        """Raises if `out` must not be written."""
+
+    def export(self, result: Any) -> Any:
+        return result
+
+    def written(self, out: Any) -> Any:
+        return out
+
+
+class NumPy(Framework):
+    name = "NumPy"
+
+    def take(self, label: str, given: Any) -> Any:
+        if np.ma.is_masked(given):
+            raise TypeError(f"{label} has masked entries, which would be used as if they were not")
+        try:
+            return np.asarray(given)
+        except ValueError as error:
+            raise ValueError(f"{label} is not an array: {error}") from None
+
+    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
+        return np.empty(shape, TYPES[type_number])
+
+    def is_usable(self, array: Any) -> bool:
+        return type(array) is np.ndarray and array.flags.aligned and super().is_usable(array)
+
+    def check_out(self, label: str, out: Any) -> None:
+        if not out.flags.writeable:
+            raise ValueError(f"{label} is read-only")
+
+
+class HostDLPack(NumPy):
+    """Any other array in host memory, such as JAX's, as a NumPy view of it."""
+
+    def __init__(self, label: str, array: Any) -> None:
+        self.name = type(array).__module__.partition(".")[0]
+        self._namespace = array.__array_namespace__()
+        self.take(label, array)
+
+    def take(self, label: str, given: Any) -> Any:
+        if not hasattr(given, "__array_namespace__"):
+            return super().take(label, given)
+        try:
+            return np.from_dlpack(given)
+        except (AttributeError, BufferError, RuntimeError, TypeError) as error:
+            raise TypeError(
+                f"{label} is a {self.name} array that is traced or not in host memory; on a GPU, "
+                "pass PyTorch or CuPy arrays"
+            ) from error
+
+    def check_out(self, label: str, out: Any) -> None:
+        raise TypeError(f"{label} is for NumPy, PyTorch and CuPy arrays, got a {self.name} one")
+
+    def export(self, result: Any) -> Any:
+        return self._namespace.asarray(result)
+
+
+class CuPy(Framework):
+    def __init__(self, array: Any) -> None:
+        self._cupy = sys.modules["cupy"]
+        self._device = array.device
+        self.name = f"CuPy on GPU {array.device.id}"
+        kind = _HIP if self._cupy.cuda.runtime.is_hip else _CUDA
+        self.place = (kind, array.device.id, self._cupy.cuda.get_current_stream(array.device.id).ptr)
+
+    def take(self, label: str, given: Any) -> Any:
+        with self._device:
+            return self._cupy.asarray(given)
+
+    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
+        with self._device:
+            return self._cupy.empty(shape, TYPES[type_number])
+
+    def converted(self, array: Any, type_name: str) -> Any:
+        with self._device:
+            return super().converted(array, type_name)
+
+    def describe(self, array: Any) -> Description:
+        strides = tuple(step // array.itemsize for step in array.strides)
+        return array.data.ptr, _TYPE_NUMBERS[array.dtype.name], array.shape, strides, False, False
+
+
+class PyTorch(Framework):
+    def __init__(self, label: str, tensor: Any) -> None:
+        self._torch = torch = sys.modules["torch"]
+        self._device = device = tensor.device
+        self.name = f"PyTorch on {device}"
+        if tensor.is_cuda:
+            stream = torch.cuda.current_stream(device).cuda_stream
+            self.place = (_HIP if torch.version.hip else _CUDA, device.index, stream)
+        elif not tensor.is_cpu:
+            raise TypeError(f"{label} is on {device}; manymat runs on CPU, CUDA and ROCm devices")
+
+    def take(self, label: str, given: Any) -> Any:
+        torch = self._torch
+        if not isinstance(given, torch.Tensor):
+            return torch.tensor(np.asarray(given), device=self._device)
+        if given.layout != torch.strided or given.is_nested:
+            raise TypeError(f"{label} is a sparse or nested tensor; pass a dense one")
+        if (given.requires_grad and torch.is_grad_enabled()) or (
+            torch.autograd.forward_ad.unpack_dual(given).tangent is not None
+        ):
+            raise NotImplementedError(
+                f"{label} needs a gradient, which manymat does not compute; detach it, or call "
+                "under torch.no_grad()"
+            )
+        return given
+
+    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
+        dtype = getattr(self._torch, TYPES[type_number])
+        return self._torch.empty(shape, dtype=dtype, device=self._device)
+
+    def type_name(self, array: Any) -> str:
+        return str(array.dtype).removeprefix("torch.")
+
+    def is_usable(self, array: Any) -> bool:
+        return not array.is_conj() and not array.is_neg()
+
+    def converted(self, array: Any, type_name: str) -> Any:
+        if self.type_name(array) == type_name:
+            return array
+        stored = array[(*(slice(None) if step else slice(1) for step in array.stride()), ...)]
+        return stored.to(getattr(self._torch, type_name)).expand(array.shape)
+
+    def describe(self, array: Any) -> Description:
+        number = _TYPE_NUMBERS[self.type_name(array)]
+        shape = tuple(array.shape)
+        return array.data_ptr(), number, shape, array.stride(), array.is_conj(), array.is_neg()
+
+    def check_out(self, label: str, out: Any) -> None:
+        self.take(label, out)
+
+    def written(self, out: Any) -> Any:
+        # Autograd must learn of the write, or it would use the new values in an old graph.
+        self._torch.autograd.graph.increment_version(out)
+        return out
+
+
+_NUMPY = NumPy()
+
+
+def _framework_of(label: str, given: Any) -> Framework | None:
+    """None for lists and numbers, which join any framework."""
+    if isinstance(given, np.ndarray):
+        return _NUMPY
+    if "torch" in sys.modules and isinstance(given, sys.modules["torch"].Tensor):
+        return PyTorch(label, given)
+    if "cupy" in sys.modules and isinstance(given, sys.modules["cupy"].ndarray):
+        return CuPy(given)
+    if hasattr(given, "__array_namespace__") and not isinstance(given, np.generic):
+        return HostDLPack(label, given)
+    return None
+
+
+def _require_same(label: str, framework: Framework, other: Framework | None) -> None:
+    if other is not None and other.name != framework.name:
+        raise TypeError(f"{label} is from {other.name}, but the matrices are from {framework.name}")
+
+
+def _is_integer(type_name: str) -> bool:
+    return type_name.startswith(("int", "uint"))
+
+
+def _common_type(op: str, type_names: dict[str, str]) -> str:
+    """As in `numpy.linalg`: single precision only if all are, and integers count as double."""
+    is_single, is_complex = True, False
+    for name, type_name in type_names.items():
+        if type_name not in TYPES and type_name != "bool" and not _is_integer(type_name):
+            raise TypeError(
+                f"{op}: expected {name} to be float32, float64, complex64, complex128 or an "
+                f"integer type, got {type_name}"
+            )
+        is_single &= type_name in ("float32", "complex64")
+        is_complex |= type_name.startswith("complex")
+    return TYPES[2 * is_complex + (not is_single)]
+
+
+def adopt(op: str, given: dict[str, Any]) -> tuple[Framework | None, list[Any]]:
+    """The arrays in one framework and type. The framework is None if it is NumPy."""
+    framework = None
+    for name, array in given.items():
+        own = _framework_of(f"{op}: {name}", array)
+        framework = framework or own
+        if framework is not None:
+            _require_same(f"{op}: {name}", framework, own)
+    framework = framework or _NUMPY
+    arrays = {name: framework.take(f"{op}: {name}", array) for name, array in given.items()}
+    common = _common_type(op, {name: framework.type_name(array) for name, array in arrays.items()})
+    converted = [framework.converted(array, common) for array in arrays.values()]
+    return None if framework is _NUMPY else framework, converted
+
+
+def adopt_pivots(op: str, framework: Framework | None, given: Any) -> Any:
+    framework = framework or _NUMPY
+    label = f"{op}: pivots"
+    _require_same(label, framework, _framework_of(label, given))
+    pivots = framework.take(label, given)
+    type_name = framework.type_name(pivots)
+    if not _is_integer(type_name):
+        raise TypeError(f"{op}: expected pivots to be integers, got {type_name}")
+    if type_name != "int32":
+        # A huge pivot must not wrap round to a valid one.
+        pivots = framework.converted(pivots, "int64").clip(-1, _LARGEST_INT32)
+    return framework.converted(pivots, "int32")
+
+
+def check_out(
+    op: str, framework: Framework | None, out: Any, shape: tuple[int, ...], type_number: int
+) -> bool:
+    """Raises unless `out` can take the result, and tells whether kernels can write it directly."""
+    framework = framework or _NUMPY
+    label = f"{op}: out"
+    own = _framework_of(label, out)
+    if own is None:
+        raise TypeError(f"{op}: expected out to be an array, got {type(out).__name__}")
+    _require_same(label, framework, own)
+    framework.check_out(label, out)
+    if (type_name := framework.type_name(out)) != TYPES[type_number]:
+        raise TypeError(f"{op}: expected out to be {TYPES[type_number]}, got {type_name}")
+    if tuple(out.shape) != shape:
+        raise ValueError(f"{op}: expected out to have shape {shape}, got {tuple(out.shape)}")
+    return framework.is_usable(out)

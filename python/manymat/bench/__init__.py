@@ -1,0 +1,1 @@
+"""`manymat bench`: manymat, its peers and the hardware floor, side by side in one run."""

@@ -1,0 +1,107 @@
+"""Times every peer on every cell, and checks what they computed."""
+
+import argparse
+import random
+import statistics
+from collections.abc import Sequence
+from typing import Any
+
+from rich.progress import track
+
+from manymat.bench import report
+from manymat.bench.cells import Cell
+from manymat.bench.machine import Cpu, Gpu, Machine
+from manymat.bench.native import native_peers
+from manymat.bench.peers import Call, Peer, installed_peers
+
+_RATIO_LIMIT = 30
+_MOST_MEMBERS = 1 << 24
+# A batch repeats this many bytes of random members: far more than a branch predictor can learn.
+_DISTINCT_BYTES = 1 << 20
+
+
+class WrongResultError(Exception):
+    pass
+
+
+class Timer:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._last_seconds_per_element: dict[tuple[str, str, str], float] = {}
+
+    def measure(self, cell: Cell, peers: Sequence[Peer]) -> report.Measurement:
+        machine, xp = self._machine, self._machine.xp
+        count = min(max(machine.batch_bytes // cell.matrix_bytes, 1), _MOST_MEMBERS)
+        # An odd period puts each member in every lane.
+        period = min(_DISTINCT_BYTES // cell.matrix_bytes | 1, count)
+        inputs = [xp.resize(x, (count, *x.shape[1:])) for x in cell.inputs(xp, period)]
+        floor = max(
+            cell.bytes / machine.copy_bytes_per_second(),
+            cell.flops / machine.flops_per_second(cell.type),
+        )
+        measurement = report.Measurement(cell, count, 1e9 * floor)
+        for peer in peers:
+            members = count if peer.is_manymat else self._affordable(peer, cell, inputs)
+            call = peer.prepare(cell, [x[:members] for x in inputs])
+            if call is None:
+                continue
+            call.seconds()
+            seconds = statistics.median(call.seconds() for _ in range(5 if machine.is_gpu else 3))
+            self._last_seconds_per_element[peer.name, cell.op, cell.type] = seconds / members / cell.n**2
+            measurement.nanoseconds[peer.name] = 1e9 * seconds / members
+            self._check(peer, cell, call, inputs, period if peer.is_manymat else min(members, 8))
+        return measurement
+
+    def _affordable(self, peer: Peer, cell: Cell, inputs: Sequence[Any]) -> int:
+        """How many members the peer gets, judged by the size before this one or by growing trials."""
+        count, longest = len(inputs[0]), self._machine.longest_run
+        if known := self._last_seconds_per_element.get((peer.name, cell.op, cell.type)):
+            return min(count, max(16, int(longest / known / cell.n**2)))
+        members = 64
+        while members < count and (call := peer.prepare(cell, [x[:members] for x in inputs])):
+            call.seconds()
+            if (seconds := call.seconds()) > longest / 8:
+                return min(count, max(16, int(members * longest / seconds)))
+            members *= 32
+        return count
+
+    def _check(self, peer: Peer, cell: Cell, call: Call, inputs: Sequence[Any], period: int) -> None:
+        if call.results is None:
+            return
+        results = call.results()[: 2 if cell.op in ("lu", "geqrf", "qr") else 1]
+        ratio = cell.worst_ratio(
+            self._machine.xp, [x[:period] for x in inputs], [x[:period] for x in results]
+        )
+        if not ratio < _RATIO_LIMIT:
+            raise WrongResultError(f"{peer.name} has a test ratio of {ratio:.3g} on {cell}")
+        # manymat's repeats must equal the members just checked, which extends the check to all.
+        if peer.is_manymat and not all((x[period:] == x[:-period]).all() for x in results):
+            raise WrongResultError(f"{peer.name} gives equal members different results on {cell}")
+
+
+def run(arguments: argparse.Namespace) -> str | None:
+    """Returns what went wrong, if anything did."""
+    if not arguments.output.parent.is_dir():
+        return f"manymat bench: there is no folder {arguments.output.parent} for the results"
+    is_gpu = arguments.device == "gpu"
+    machine = Gpu(arguments.mebibytes) if is_gpu else Cpu(arguments.threads, arguments.mebibytes)
+    peers = installed_peers(machine, arguments.skip)
+    if arguments.native:
+        peers += native_peers(machine, arguments.native)
+    peers = [peer for peer in peers if peer.name == "manymat" or peer.name not in arguments.skip]
+
+    others = [n for n in range(1, 33) if n not in arguments.sizes]
+    drawn = random.sample(others, min(max(arguments.random_sizes, 0), len(others)))
+    sizes = sorted(arguments.sizes + drawn)
+    cells = [Cell(op, name, n) for op in arguments.ops for name in arguments.types for n in sizes]
+    timer = Timer(machine)
+    measurements = []
+    try:
+        for cell in track(cells, description=f"Timing on {machine.name}"):
+            measurements.append(timer.measure(cell, peers))  # noqa: PERF401
+    except WrongResultError as error:
+        return f"manymat bench: {error}"
+    finally:
+        if measurements:
+            report.publish(machine, measurements, arguments.output)
+    return None

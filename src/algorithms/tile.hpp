@@ -1,0 +1,98 @@
+#pragma once
+
+/// A small block of a matrix in one lane's registers, and the product that updates it.
+
+#include "algorithms/complex.hpp"
+
+namespace manymat::MANYMAT_TARGET {
+
+template <class V, int Rows, int Columns>
+struct Tile {
+  V at[Rows][Columns];
+
+  /// Calls `visit(i, j)` for every element, unrolled.
+  template <class Visit>
+  MANYMAT_KERNEL_CODE static void for_each(Visit visit) {
+    MANYMAT_UNROLL
+    for (int i = 0; i < Rows; ++i) {
+      MANYMAT_UNROLL
+      for (int j = 0; j < Columns; ++j) visit(i, j);
+    }
+  }
+
+  template <class View>
+  MANYMAT_KERNEL_CODE static Tile load(View a) {
+    Tile tile;
+    for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA { tile.at[i][j] = a(i, j); });
+    return tile;
+  }
+
+  template <class View>
+  MANYMAT_KERNEL_CODE void store(View a) const {
+    for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA { a.set(i, j, at[i][j]); });
+  }
+
+  /// tile += a b, for a of Rows x depth and b of depth x Columns.
+  template <class A, class B>
+  MANYMAT_KERNEL_CODE void add(A a, B b, int depth) {
+    accumulate<false>(a, b, depth);
+  }
+
+  /// tile -= a b
+  template <class A, class B>
+  MANYMAT_KERNEL_CODE void subtract(A a, B b, int depth) {
+    accumulate<true>(a, b, depth);
+  }
+
+ private:
+  template <bool Subtract, class A, class B>
+  MANYMAT_KERNEL_CODE void accumulate(A a, B b, int depth) {
+    MANYMAT_UNROLL_DEPTH
+    for (int k = 0; k < depth; ++k) {
+      V right[Columns];
+      MANYMAT_UNROLL
+      for (int j = 0; j < Columns; ++j) right[j] = b(k, j);
+      MANYMAT_UNROLL
+      for (int i = 0; i < Rows; ++i) {
+        const auto left = a(i, k);
+        MANYMAT_UNROLL
+        for (int j = 0; j < Columns; ++j) {
+          if constexpr (Subtract) {
+            at[i][j] = subtract_product(at[i][j], left, right[j]);
+          } else {
+            at[i][j] = add_product(at[i][j], left, right[j]);
+          }
+        }
+      }
+    }
+  }
+};
+
+/// Calls `visit(Constant<min(size, Largest)>)`, for a positive size.
+template <int Largest, class Visit>
+MANYMAT_KERNEL_CODE void with_size(int size, Visit visit) {
+  if constexpr (Largest > 1) {
+    if (size < Largest) return with_size<Largest - 1>(size, visit);
+  }
+  visit(Constant<Largest>{});
+}
+
+/// Calls `visit(first, size)` for tiles of `Size` that cover [begin, end), shared among the team.
+template <int Size, class Team, class Visit>
+MANYMAT_KERNEL_CODE void for_each_tile(Team& team, int begin, int end, Visit visit) {
+  for (int first = begin + team.rank() * Size; first < end; first += team.size() * Size) {
+    with_size<Size>(end - first, [&](auto size) MANYMAT_INLINE_LAMBDA { visit(first, size); });
+  }
+}
+
+/// Calls `visit(first, size)` for the blocks of [0, n) in order. The short block comes first, where
+/// a left-looking algorithm has nothing to its left, so all products run on full tiles.
+template <int Size, class Visit>
+MANYMAT_KERNEL_CODE void for_each_block(int n, Visit visit) {
+  MANYMAT_NO_UNROLL
+  for (int first = 0, size = (n - 1) % Size + 1; first < n; first += size, size = Size) {
+    with_size<Size>(size, [&](auto constant) MANYMAT_INLINE_LAMBDA { visit(first, constant); });
+  }
+}
+
+}  // namespace manymat::MANYMAT_TARGET

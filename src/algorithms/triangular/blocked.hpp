@@ -1,0 +1,106 @@
+#pragma once
+
+/// Triangular and LU solves. Right-hand sides are independent, so each lane solves its own columns.
+
+#include "algorithms/matrix.hpp"
+#include "algorithms/row_exchange.hpp"
+#include "algorithms/team.hpp"
+#include "algorithms/triangular/tile_solve.hpp"
+
+namespace manymat::MANYMAT_TARGET {
+
+/// X = L^-1 X, or U^-1 X when `upper`. Where the diagonal has zeros, `info` becomes the first.
+template <int Height, int Width, class Team, class A, class X, class V = typename X::Value>
+MANYMAT_KERNEL_CODE void substitute(Team& solo, A a, X x, int n, int columns, bool upper, bool unit,
+                                    IndexOf<V>& info) {
+  // An upper triangle read from its last row and column is a lower one.
+  if (upper) {
+    a = a.from(n - 1, n - 1);
+    a.row_stride = -a.row_stride;
+    a.column_stride = -a.column_stride;
+    x = x.from(n - 1, 0);
+    x.row_stride = -x.row_stride;
+  }
+  for_each_block<Height>(n, [&](int first, auto height) MANYMAT_INLINE_LAMBDA {
+    constexpr int Rows = decltype(height)::value;
+    Divisor<V> divisors[Rows] = {};
+    if (!unit) {
+      MANYMAT_UNROLL
+      for (int k = 0; k < Rows; ++k) {
+        const V diagonal = a(first + k, first + k);
+        const auto row = splat<IndexOf<V>>(upper ? n - first - k : first + k + 1);
+        info = select(magnitude(diagonal) == 0, smaller(info, row), info);
+        divisors[k] = Divisor<V>::of(diagonal);
+      }
+    }
+    solve_block_row<Rows, Width, Rows == Height>(solo, a, x, first, 0, columns, unit, divisors);
+  });
+}
+
+/// X = P X, or P^T X when `inverse`. A pivot that is no row is skipped, and the first one, i counted
+/// from 1, sets `info` to -i.
+template <class Team, class X, class Pivots, class Index>
+MANYMAT_KERNEL_CODE void permute_rows(Team& solo, X x, int n, int columns, Pivots pivot_of, int base,
+                                      bool inverse, Index& info) {
+  Index first_bad = splat<Index>(n + 1);
+  MANYMAT_NO_UNROLL
+  for (int step = 0; step < n; ++step) {
+    const int k = inverse ? n - 1 - step : step;
+    const Index given = pivot_of(k);
+    const auto bad = (given < base) | (given >= n + base);
+    first_bad = select(bad, smaller(first_bad, splat<Index>(k + 1)), first_bad);
+    const Index other = select(bad, splat<Index>(k + base), given) - base;
+    if (any_lane(other != k)) {
+      exchange_rows(solo, x, k, other, any_lane(other < k) ? 0 : k, n, columns);
+    }
+  }
+  info = select(first_bad <= n, -first_bad, info);
+}
+
+/// Solves in place for the `columns` of x, which are NaN if the member fails. Returns `info`.
+template <int Height, int Width, class Team, class A, class X, class Pivots,
+          class V = typename X::Value>
+MANYMAT_KERNEL_CODE IndexOf<V> solve_blocked(Team& solo, SolveSteps steps, A a, Pivots pivot_of, X x,
+                                             int n, int columns) {
+  using Sweep = SolveSteps::Sweep;
+  using Pivoting = SolveSteps::Pivoting;
+  auto info = splat<IndexOf<V>>(n + 1);
+  // A loop, so that the code of a sweep exists once.
+  MANYMAT_NO_UNROLL
+  for (int pass = 0; pass < 2 && n > 0; ++pass) {
+    const bool upper = pass == 1;
+    const Sweep sweep = upper ? steps.upper : steps.lower;
+    if (!upper && steps.pivoting == Pivoting::before) {
+      permute_rows(solo, x, n, columns, pivot_of, steps.pivot_base, false, info);
+    }
+    if (sweep != Sweep::skip) {
+      substitute<Height, Width>(solo, a, x, n, columns, upper, sweep == Sweep::unit, info);
+    }
+  }
+  if (steps.pivoting == Pivoting::after) {
+    permute_rows(solo, x, n, columns, pivot_of, steps.pivot_base, true, info);
+  }
+  info = select(info > n, IndexOf<V>{}, info);
+  if (any_lane(info != 0)) {
+    fill(solo, x, n, columns,
+         [&](int i, int j) { return select(info != 0, not_a_number<V>(), x(i, j)); });
+  }
+  return info;
+}
+
+/// Columns [first, first + columns) of one member of any size, worked on where they will be.
+template <class T, int Height, int Width>
+MANYMAT_KERNEL_CODE void solve_in_place(const SolveProblem& problem, Offset index, int first,
+                                        int columns) {
+  Solo solo;
+  const int n = problem.a.rows;
+  const auto x = output_member<T>(problem.x, problem.batch, index).from(0, first);
+  const auto pivots = input_member<std::int32_t>(problem.pivots, problem.batch, index);
+  fill(solo, x, n, columns, input_member<T>(problem.b, problem.batch, index).from(0, first));
+  const int info = solve_blocked<Height, Width>(
+      solo, problem.steps, input_member<T>(problem.a, problem.batch, index),
+      [&](int k) { return pivots(0, k); }, x, n, columns);
+  if (first == 0) write_info(problem.info, problem.batch, index, info);
+}
+
+}  // namespace manymat::MANYMAT_TARGET

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "algorithms/scaling.hpp"
+#include "algorithms/tile.hpp"
+
+namespace manymat::MANYMAT_TARGET {
+
+/// Block row `first` of the solution of L X = B, in place, for columns [begin, end) of x. The rows
+/// above it are solved already. `divisors` stand for the diagonal of the block, unless it is `unit`.
+template <int Height, int Width, bool HasLeft, class Team, class L, class X,
+          class V = typename X::Value>
+MANYMAT_KERNEL_CODE void solve_block_row(Team& team, L lower, X x, int first, int begin, int end,
+                                         bool unit, const Divisor<V> (&divisors)[Height]) {
+  const L corner = lower.from(first, first);
+  for_each_tile<Width>(team, begin, end, [&](int column, auto width) MANYMAT_INLINE_LAMBDA {
+    constexpr int Columns = decltype(width)::value;
+    team.pace(Height * Columns * (first + 4));
+    auto tile = Tile<V, Height, Columns>::load(x.from(first, column));
+    if constexpr (HasLeft) tile.subtract(lower.from(first, 0), x.from(0, column), first);
+    MANYMAT_UNROLL
+    for (int k = 0; k < Height; ++k) {
+      if (!unit) {
+        MANYMAT_UNROLL
+        for (int j = 0; j < Columns; ++j) tile.at[k][j] = divisors[k].divide(tile.at[k][j]);
+      }
+      MANYMAT_UNROLL
+      for (int i = k + 1; i < Height; ++i) {
+        const V factor = corner(i, k);
+        MANYMAT_UNROLL
+        for (int j = 0; j < Columns; ++j) {
+          tile.at[i][j] = subtract_product(tile.at[i][j], factor, tile.at[k][j]);
+        }
+      }
+    }
+    tile.store(x.from(first, column));
+  });
+}
+
+}  // namespace manymat::MANYMAT_TARGET

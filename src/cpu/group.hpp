@@ -1,0 +1,169 @@
+#pragma once
+
+/// The CPU's way with small matrices: a member per SIMD lane, interleaved inside the call.
+
+#include <array>
+#include <cstdint>
+
+#include "algorithms/matrix.hpp"
+#include "cpu/interleave.hpp"
+#include "cpu/threads.hpp"
+#include "cpu/traffic.hpp"
+
+namespace manymat::MANYMAT_TARGET {
+
+/// An element of type T from each member of a group.
+template <class T>
+using Packed = std::conditional_t<is_complex<T>, Complex<Pack<RealOf<T>>>, Pack<RealOf<T>>>;
+
+template <class T>
+inline constexpr int parts_of = is_complex<T> ? 2 : 1;
+
+/// The largest square tile whose accumulators and operands stay in registers.
+template <class T>
+inline constexpr int tile_size = (pack_registers == 32 ? 5 : 4) - parts_of<T>;
+
+template <class T>
+TransferPlan plan_load(const Operand& operand, Placement placement, Part part = Part::all) {
+  return {operand, placement, Direction::load, part, widest_chunk<RealOf<T>>};
+}
+
+template <class T>
+TransferPlan plan_store(const Operand& operand, Placement placement, Part part = Part::all) {
+  return {operand, placement, Direction::store, part, widest_chunk<RealOf<T>>};
+}
+
+/// The members in the lanes. A short last group repeats its last member, so no lane is ever idle,
+/// nothing is masked, and nothing past the batch is touched.
+template <class T>
+class Group {
+ public:
+  using Real = RealOf<T>;
+  using Value = Packed<T>;
+  using Index = IndexOf<Value>;
+  using View = Matrix<Value, Offset, Constant<1>>;
+  static constexpr int lanes = pack_lanes<Real>;
+
+  Group(const Batch& batch, Traffic& traffic, char* scratch)
+      : batch_(batch), traffic_(traffic), scratch_(reinterpret_cast<Pack<Real>*>(scratch)) {
+    set_blank(Value{});
+  }
+
+  void move_to(Offset first, Offset end) {
+    first_ = first;
+    count_ = static_cast<int>(smaller<Offset>(lanes, end - first));
+  }
+
+  Traffic& team() { return traffic_; }
+
+  [[nodiscard]] View at(Placement placement) const {
+    return {reinterpret_cast<Value*>(scratch_ + placement.first_slot), placement.pitch, {}};
+  }
+
+  /// What a store writes outside its part.
+  void set_blank(Value blank) { *reinterpret_cast<Value*>(scratch_ + ScratchLayout::blank_slot) = blank; }
+
+  View load(const Operand& operand, const TransferPlan& plan) {
+    interleave(plan, members<T, Real>(operand).data(), scratch_, traffic_);
+    const View matrix = at(plan.placement);
+    if (operand.conjugated || operand.negated) [[unlikely]] {
+      fill(traffic_, matrix, operand.rows, operand.columns, [&](int i, int j) {
+        return with_lazy_signs(matrix(i, j), operand.conjugated, operand.negated);
+      });
+    }
+    return matrix;
+  }
+
+  void store(const Operand& operand, const TransferPlan& plan) {
+    deinterleave(plan, members<T, Real>(operand).data(), scratch_, traffic_);
+  }
+
+  /// Reads a row of int32 per member into `indices`.
+  void load_indices(const Operand& operand, Index* indices) const {
+    const auto rows = members<std::int32_t>(operand);
+    for (int k = 0; k < operand.columns; ++k) {
+      Index index;
+      MANYMAT_UNROLL
+      for (int lane = 0; lane < lanes; ++lane) index[lane] = rows[lane][k * operand.column_stride];
+      indices[k] = index;
+    }
+  }
+
+  void store_indices(const Operand& operand, const Index* indices) const {
+    if (operand.data == nullptr) return;
+    const auto rows = members<std::int32_t>(operand);
+    const int columns = operand.columns;
+    const Offset stride = operand.column_stride;
+    if (columns == 1 && count_ == lanes && is_linear(operand) && operand.batch_strides[0] == 1) {
+      using Narrow [[gnu::vector_size(4 * lanes)]] = std::int32_t;
+      return store_unaligned(rows[0], __builtin_convertvector(*indices, Narrow));
+    }
+    for (int k = 0; k < columns; ++k) {
+      MANYMAT_UNROLL
+      for (int lane = 0; lane < lanes; ++lane) {
+        rows[lane][k * stride] = static_cast<std::int32_t>(indices[k][lane]);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_linear(const Operand& operand) const {
+    return batch_.rank == 1 && !operand.indirect;
+  }
+
+  template <class Element, class As = Element>
+  [[nodiscard]] MANYMAT_INLINE std::array<As*, lanes> members(const Operand& operand) const {
+    std::array<As*, lanes> addresses;
+    if (count_ == lanes && is_linear(operand)) [[likely]] {
+      const Offset stride = operand.batch_strides[0];
+      Element* const first = static_cast<Element*>(operand.data) + (first_ * stride + operand.origin);
+      for (int lane = 0; lane < lanes; ++lane) {
+        addresses[lane] = reinterpret_cast<As*>(first + lane * stride);
+      }
+    } else {
+      MANYMAT_NO_UNROLL
+      for (int lane = 0; lane < lanes; ++lane) {
+        addresses[lane] = lane < count_
+                              ? reinterpret_cast<As*>(operand.member<Element>(batch_, first_ + lane))
+                              : addresses[lane - 1];
+      }
+    }
+    return addresses;
+  }
+
+  const Batch& batch_;
+  Traffic& traffic_;
+  Pack<Real>* scratch_;
+  Offset first_ = 0;
+  int count_ = 0;
+};
+
+struct GroupWork {
+  const Batch& batch;
+  std::initializer_list<const Operand*> inputs, outputs;
+  const ScratchLayout& layout;
+  double multiply_adds;  ///< For one member.
+};
+
+/// Calls `body(group)` for every group of the batch, on as many threads as pay.
+template <class T, class Body>
+void for_each_group(const Context& context, const GroupWork& work, const Body& body) {
+  constexpr int lanes = Group<T>::lanes;
+  const TrafficPlan plan(work.batch, sizeof(T), lanes, work.inputs, work.outputs);
+  const auto slots = static_cast<double>(work.layout.slots());
+  const double cycles = (work.multiply_adds * parts_of<T> * parts_of<T> + 8 * slots) / lanes;
+  const std::size_t scratch_bytes = plan.scratch_bytes + work.layout.slots() * pack_bytes;
+  for_each_range(context, {work.batch.count, lanes, cycles, scratch_bytes},
+                 [&](Offset begin, Offset end, char* scratch) {
+                   Traffic traffic(plan, scratch);
+                   Group<T> group(work.batch, traffic, scratch + plan.scratch_bytes);
+                   traffic.for_each_round(begin, end, [&](Offset first, Offset last) {
+                     for (; first < last; first += lanes) {
+                       group.move_to(first, last);
+                       body(group);
+                     }
+                   });
+                 });
+}
+
+}  // namespace manymat::MANYMAT_TARGET

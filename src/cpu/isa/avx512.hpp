@@ -1,0 +1,41 @@
+#pragma once
+
+#include <immintrin.h>
+
+namespace manymat::MANYMAT_TARGET {
+
+inline constexpr int pack_bytes = 64;
+inline constexpr int pack_registers = 32;
+
+using FloatPack [[gnu::vector_size(pack_bytes)]] = float;
+using DoublePack [[gnu::vector_size(pack_bytes)]] = double;
+
+// The zero-masked forms, because GCC warns of the undefined source in the plain ones.
+MANYMAT_INLINE FloatPack square_root(FloatPack x) { return _mm512_maskz_sqrt_ps(0xFFFF, x); }
+MANYMAT_INLINE DoublePack square_root(DoublePack x) { return _mm512_maskz_sqrt_pd(0xFF, x); }
+
+template <class Mask>
+  requires(sizeof(Mask) == pack_bytes)
+MANYMAT_INLINE bool any_lane(Mask condition) {
+  return _mm512_test_epi32_mask((__m512i)condition, (__m512i)condition) != 0;
+}
+
+/// Loads and stores the first bytes of a pack, and does not touch the memory after them.
+class PackPrefix {
+ public:
+  explicit PackPrefix(int bytes) : mask_(static_cast<__mmask16>((1U << bytes / 4) - 1)) {}
+  [[nodiscard]] MANYMAT_INLINE FloatPack load(const void* from) const {
+    return _mm512_maskz_loadu_ps(mask_, from);
+  }
+  MANYMAT_INLINE void store(void* to, FloatPack x) const { _mm512_mask_storeu_ps(to, mask_, x); }
+
+ private:
+  __mmask16 mask_;
+};
+
+/// Writes an aligned pack past the cache, without first reading the line that it replaces.
+MANYMAT_INLINE void stream_pack(void* to, FloatPack x) { _mm512_stream_ps((float*)to, x); }
+MANYMAT_INLINE void finish_streaming() { _mm_sfence(); }
+inline constexpr bool can_stream = true;
+
+}  // namespace manymat::MANYMAT_TARGET

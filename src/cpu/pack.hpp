@@ -1,0 +1,41 @@
+#pragma once
+
+/// SIMD packs, on the compiler's vector types. Intrinsics stay in the headers under isa/.
+
+#include <cstring>
+#include <type_traits>
+
+#include "algorithms/target.hpp"
+
+#if defined(MANYMAT_ISA_avx512)
+#include "cpu/isa/avx512.hpp"
+#elif defined(MANYMAT_ISA_avx2)
+#include "cpu/isa/avx2.hpp"
+#else
+#include "cpu/isa/baseline.hpp"
+#endif
+
+namespace manymat::MANYMAT_TARGET {
+
+template <class Real>
+using Pack = std::conditional_t<sizeof(Real) == 4, FloatPack, DoublePack>;
+
+template <class Real>
+inline constexpr int pack_lanes = pack_bytes / static_cast<int>(sizeof(Real));
+
+MANYMAT_INLINE float square_root(float x) { return __builtin_sqrtf(x); }
+MANYMAT_INLINE double square_root(double x) { return __builtin_sqrt(x); }
+
+template <class V>
+MANYMAT_INLINE V load_unaligned(const void* from) {
+  V x;
+  std::memcpy(&x, from, sizeof x);
+  return x;
+}
+
+template <class V>
+MANYMAT_INLINE void store_unaligned(void* to, V x) {
+  std::memcpy(to, &x, sizeof x);
+}
+
+}  // namespace manymat::MANYMAT_TARGET

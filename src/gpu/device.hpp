@@ -1,0 +1,39 @@
+#pragma once
+
+/// The host side of a GPU: what a card allows, and how a kernel is started on it.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "manymat/context.hpp"
+#include "manymat/status.hpp"
+
+namespace manymat::MANYMAT_TARGET {
+
+struct DeviceLimits {
+  int wave_size = 0;
+  int shared_bytes = 0;  ///< The most that one block can have.
+};
+
+/// HIP counts a grid's threads in 32 bits.
+inline constexpr int most_grid_blocks = 1 << 22;
+
+struct Grid {
+  int blocks = 0;
+  int threads = 0;  ///< A multiple of the wave size, and at most the kernel's `max_threads`.
+  int shared_bytes = 0;
+};
+
+/// Untyped data that moves in one instruction.
+template <int Bytes>
+struct __attribute__((aligned(Bytes), may_alias)) Word {
+  std::uint32_t parts[Bytes / 4];
+};
+
+Status list_devices(std::vector<std::string>& names);
+Status query_limits(int device_index, DeviceLimits& limits);
+Status launch_entry(const void* entry, const void* argument, const Grid& grid,
+                    const Context& context);
+
+}  // namespace manymat::MANYMAT_TARGET

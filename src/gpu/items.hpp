@@ -1,0 +1,65 @@
+#pragma once
+
+/// Staged kernels whose work falls into independent items: a column of a solve, a tile of a product.
+/// Any thread takes any item, so every size fills its lanes and none needs a size class.
+
+#include <algorithm>
+#include <initializer_list>
+#include <numeric>
+
+#include "gpu/staging.hpp"
+#include "gpu/resident.hpp"
+
+namespace manymat::MANYMAT_TARGET {
+
+inline constexpr int item_threads = 256;
+
+/// Whether one member of all these operands leaves room for a few blocks on a multiprocessor.
+template <class T>
+bool fits_on_chip(std::initializer_list<const Operand*> operands, const DeviceLimits& limits) {
+  Offset bytes = 4 * chunk_bytes;
+  for (const Operand* operand : operands) {
+    if (operand->elements() > 8192) return false;
+    bytes += SharedTile<T>::like(*operand).member_bytes();
+  }
+  return bytes <= std::min(limits.shared_bytes, 72 << 10);
+}
+
+struct ItemBlock {
+  int members, threads;
+};
+
+/// `unpadded_bytes` is a divisor of every operand's member size, for whole chunks in each block.
+inline ItemBlock shape_item_block(int items, int member_bytes, int unpadded_bytes,
+                                  const DeviceLimits& limits) {
+  const int wanted_threads = knob("K_ITHREADS", 128);
+  const int least_bytes = knob("K_LEAST", 8 << 10);
+  const int most_bytes = knob("K_MOST", 36 << 10);
+  int members = std::max(wanted_threads / items, least_bytes / member_bytes);
+  members = std::max(1, std::min(members, most_bytes / member_bytes));
+  const int whole_chunks = chunk_bytes / std::gcd(chunk_bytes, unpadded_bytes);
+  const int aligned = std::max(members / whole_chunks, 1) * whole_chunks;
+  if (aligned * member_bytes + 4 * chunk_bytes <= limits.shared_bytes) members = aligned;
+  const int rounds = (members * items + item_threads - 1) / item_threads;
+  const int threads = std::max(knob("K_MINTHREADS", 64), (members * items + rounds - 1) / rounds);
+  return {members, (threads + limits.wave_size - 1) / limits.wave_size * limits.wave_size};
+}
+
+struct Items {
+  int per_member;
+  FastDivisor divisor;
+
+  explicit Items(int per_member) : per_member(per_member), divisor(per_member) {}
+
+  /// Calls `visit(member, item)` for this thread's items.
+  template <class Visit>
+  MANYMAT_KERNEL_CODE void for_each(BlockMembers members, Visit visit) const {
+    MANYMAT_NO_UNROLL
+    for (int each = thread_index(); each < members.count * per_member; each += block_size()) {
+      const int member = divisor.divide(each);
+      visit(member, each - member * per_member);
+    }
+  }
+};
+
+}  // namespace manymat::MANYMAT_TARGET

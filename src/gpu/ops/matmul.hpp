@@ -1,0 +1,136 @@
+#pragma once
+
+#include "algorithms/matmul/scaling.hpp"
+#include "algorithms/tile.hpp"
+#include "gpu/items.hpp"
+#include "gpu/unstaged.hpp"
+
+namespace manymat::MANYMAT_TARGET {
+
+/// An m x n product in tiles of Rows x Columns. A tile's rows and columns are spread out, so that
+/// neighbouring threads read neighbouring elements.
+template <class T, int Rows, int Columns>
+struct ProductTiles {
+  int m, n, depth, down, across;
+  ProductScaling<T> scaling;
+
+  static ProductTiles of(const MatmulProblem& problem) {
+    const int m = problem.c.rows;
+    const int n = problem.c.columns;
+    return {m, n, problem.a.columns, (m + Rows - 1) / Rows, (n + Columns - 1) / Columns,
+            ProductScaling<T>::of(problem)};
+  }
+
+  template <class C>
+  struct Clipped {
+    using Value = T;
+
+    const ProductTiles& tiles;
+    C c;
+    int row, column;
+
+    [[nodiscard]] MANYMAT_KERNEL_CODE bool has(int i, int j) const {
+      return row + i * tiles.down < tiles.m && column + j * tiles.across < tiles.n;
+    }
+    MANYMAT_KERNEL_CODE T operator()(int i, int j) const {
+      return has(i, j) ? c(row + i * tiles.down, column + j * tiles.across) : T{};
+    }
+    MANYMAT_KERNEL_CODE void set(int i, int j, T x) const {
+      if (has(i, j)) c.set(row + i * tiles.down, column + j * tiles.across, x);
+    }
+  };
+
+  template <class A, class B, class C>
+  MANYMAT_KERNEL_CODE void multiply(A a, B b, C c, int row, int column) const {
+    // Past the edge a tile repeats the last row or column, and drops the result.
+    Tile<T, Rows, Columns> tile{};
+    tile.add([&](int i, int k) MANYMAT_INLINE_LAMBDA { return a(smaller(row + i * down, m - 1), k); },
+             [&](int k, int j) MANYMAT_INLINE_LAMBDA {
+               return b(k, smaller(column + j * across, n - 1));
+             },
+             depth);
+    scaling.store(tile, Clipped<C>{*this, c, row, column}, [](T x) { return x; });
+  }
+};
+
+template <class T, int Rows, int Columns>
+struct StagedMatmul {
+  static constexpr int max_threads = item_threads;
+
+  StagedBatch staged;
+  SharedTile<T> a_tile, b_tile, c_tile;
+  Transfer<T> a, b, old_c, c;
+  ProductTiles<T, Rows, Columns> tiles;
+  Items items;
+  FastDivisor per_tile_row;
+
+  MANYMAT_KERNEL_CODE void operator()() const {
+    staged.load(a, b, old_c);
+    items.for_each(staged.members(), [&](int member, int item) MANYMAT_INLINE_LAMBDA {
+      const int row = per_tile_row.divide(item);
+      tiles.multiply(a_tile[member], b_tile[member], c_tile[member], row, item - row * tiles.across);
+    });
+    staged.store(c);
+  }
+};
+
+template <class T>
+struct UnstagedMatmul {
+  MatmulProblem problem;
+  ProductTiles<T, 4, 4> tiles;
+
+  MANYMAT_KERNEL_CODE void operator()(Offset index, Offset item) const {
+    tiles.multiply(input_member<T>(problem.a, problem.batch, index),
+                   input_member<T>(problem.b, problem.batch, index),
+                   output_member<T>(problem.c, problem.batch, index),
+                   static_cast<int>(item / tiles.across), static_cast<int>(item % tiles.across));
+  }
+};
+
+template <class T, int Rows, int Columns>
+Status run_staged(const MatmulProblem& problem, const DeviceLimits& limits, const Context& context) {
+  const auto& [batch, a, b, c, alpha, beta] = problem;
+  const auto tiles = ProductTiles<T, Rows, Columns>::of(problem);
+  const Items items(tiles.down * tiles.across);
+  auto a_tile = SharedTile<T>::like(a);
+  auto b_tile = SharedTile<T>::like(b);
+  auto c_tile = SharedTile<T>::like(c);
+  const Offset common = std::gcd(std::gcd(a.elements(), b.elements()), c.elements());
+  const auto [members, threads] = shape_item_block(
+      items.per_member, a_tile.member_bytes() + b_tile.member_bytes() + c_tile.member_bytes(),
+      static_cast<int>(common * sizeof(T)), limits);
+  const int shared_bytes = place_tiles(members, a_tile, b_tile, c_tile);
+  const Transfer<T> result(c, batch, c_tile, members);
+  const StagedMatmul<T, Rows, Columns> kernel{{batch, 0, members},
+                                              a_tile,
+                                              b_tile,
+                                              c_tile,
+                                              {a, batch, a_tile, members},
+                                              {b, batch, b_tile, members},
+                                              tiles.scaling.reads_c ? result : Transfer<T>(),
+                                              result,
+                                              tiles,
+                                              items,
+                                              FastDivisor(tiles.across)};
+  return launch_staged(kernel, threads, shared_bytes, context);
+}
+
+template <class T>
+Status run(const MatmulProblem& problem, const Context& context) {
+  DeviceLimits limits;
+  if (Status status = query_limits(context.device.index, limits); !status.ok()) return status;
+  if (!fits_on_chip<T>({&problem.a, &problem.b, &problem.c}, limits)) {
+    const auto tiles = ProductTiles<T, 4, 4>::of(problem);
+    return launch_thread_per_item(UnstagedMatmul<T>{problem, tiles},
+                                  Offset{tiles.down} * tiles.across, context);
+  }
+  const int side = std::max(problem.c.rows, problem.c.columns);
+  const int choice = knob("K_TILE", side <= 1 ? 1 : side <= 2 ? 2 : 4);
+  if (choice == 1) return run_staged<T, 1, 1>(problem, limits, context);
+  if (choice == 2) return run_staged<T, 2, 2>(problem, limits, context);
+  if (choice == 3) return run_staged<T, 3, 3>(problem, limits, context);
+  if (choice == 8) return run_staged<T, sizeof(T) == 16 ? 2 : 8, 4>(problem, limits, context);
+  return run_staged<T, 4, 4>(problem, limits, context);
+}
+
+}  // namespace manymat::MANYMAT_TARGET

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "algorithms/triangular/blocked.hpp"
+#include "gpu/items.hpp"
+#include "gpu/unstaged.hpp"
+
+namespace manymat::MANYMAT_TARGET {
+
+/// Rows of a column that a thread solves together: its independent sums, and its reuse of x.
+#ifndef K_HEIGHT
+#define K_HEIGHT 8
+#endif
+template <class T>
+inline constexpr int solve_height = sizeof(T) == 16 ? K_HEIGHT / 2 : K_HEIGHT;
+
+template <class T>
+struct StagedSolve {
+  static constexpr int max_threads = item_threads;
+
+  StagedBatch staged;
+  SharedTile<T> a_tile, x_tile;
+  SharedTile<std::int32_t> pivots_tile;
+  Transfer<T> a, b, x;
+  Transfer<std::int32_t> pivots;
+  Operand info;
+  SolveSteps steps;
+  Items columns;
+  int n;
+
+  MANYMAT_KERNEL_CODE void operator()() const {
+    staged.load(a, b, pivots);
+    columns.for_each(staged.members(), [&](int member, int column) MANYMAT_INLINE_LAMBDA {
+      Solo solo;
+      const std::int32_t* const member_pivots = pivots_tile[member].data;
+      const int failure = solve_blocked<solve_height<T>, 1>(
+          solo, steps, a_tile[member], [&](int k) { return member_pivots[k]; },
+          x_tile[member].from(0, column), n, 1);
+      if (column == 0) staged.write_info(info, member, failure);
+    });
+    staged.store(x);
+  }
+};
+
+template <class T>
+struct UnstagedSolve {
+  SolveProblem problem;
+
+  MANYMAT_KERNEL_CODE void operator()(Offset index, Offset column) const {
+    // Without right-hand sides, one thread still finds `info`.
+    solve_in_place<T, 4, 1>(problem, index, static_cast<int>(column), smaller(problem.b.columns, 1));
+  }
+};
+
+template <class T>
+Status run(const SolveProblem& problem, const Context& context) {
+  DeviceLimits limits;
+  if (Status status = query_limits(context.device.index, limits); !status.ok()) return status;
+  const auto& [batch, a, pivots, b, x, info, steps] = problem;
+  if (x.elements() == 0 || !fits_on_chip<T>({&a, &x, &pivots}, limits)) {
+    return launch_thread_per_item(UnstagedSolve<T>{problem}, std::max(x.columns, 1), context);
+  }
+
+  auto a_tile = SharedTile<T>::like(a);
+  auto x_tile = SharedTile<T>::like(x);
+  auto pivots_tile = SharedTile<std::int32_t>::like(pivots);
+  const auto [members, threads] = shape_item_block(
+      x.columns, a_tile.member_bytes() + x_tile.member_bytes() + pivots_tile.member_bytes(),
+      static_cast<int>(std::gcd(a.elements(), x.elements()) * sizeof(T)), limits);
+  const int shared_bytes = place_tiles(members, a_tile, x_tile, pivots_tile);
+  const StagedSolve<T> kernel{{batch, 0, members},
+                              a_tile,
+                              x_tile,
+                              pivots_tile,
+                              {a, batch, a_tile, members},
+                              {b, batch, x_tile, members},
+                              {x, batch, x_tile, members},
+                              {pivots, batch, pivots_tile, members},
+                              info,
+                              steps,
+                              Items(x.columns),
+                              a.rows};
+  return launch_staged(kernel, threads, shared_bytes, context);
+}
+
+}  // namespace manymat::MANYMAT_TARGET

@@ -1,0 +1,166 @@
+#pragma once
+
+/// Every difference between CUDA and HIP. The tests' host executor supplies the same names.
+
+#ifdef MANYMAT_PLATFORM_HEADER
+#include MANYMAT_PLATFORM_HEADER
+#else
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "algorithms/target.hpp"
+#include "gpu/device.hpp"
+
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#define MANYMAT_RUNTIME(name) hip##name
+#define MANYMAT_KERNEL_ARGUMENT
+#else
+#include <cuda_runtime.h>
+#define MANYMAT_RUNTIME(name) cuda##name
+#define MANYMAT_KERNEL_ARGUMENT __grid_constant__
+#endif
+
+#define MANYMAT_RARE_KERNEL_CODE __device__ inline __attribute__((noinline))
+
+namespace manymat::MANYMAT_TARGET {
+
+using RuntimeError = MANYMAT_RUNTIME(Error_t);
+inline constexpr RuntimeError runtime_success = MANYMAT_RUNTIME(Success);
+
+#ifdef __HIP__
+
+using DeviceProperties = hipDeviceProp_t;
+inline constexpr auto wave_size_attribute = hipDeviceAttributeWarpSize;
+inline constexpr auto shared_bytes_attribute = hipDeviceAttributeMaxSharedMemoryPerBlock;
+inline constexpr int shared_bytes_without_asking = 160 << 10;
+inline constexpr RuntimeError no_kernel_for_device = hipErrorNoBinaryForGpu;
+inline constexpr const char* architectures_option = "CMAKE_HIP_ARCHITECTURES";
+
+inline std::string architecture_of(const DeviceProperties& properties) {
+  const std::string with_features = properties.gcnArchName;
+  return with_features.substr(0, with_features.find(':'));
+}
+
+#else
+
+using DeviceProperties = cudaDeviceProp;
+inline constexpr auto wave_size_attribute = cudaDevAttrWarpSize;
+inline constexpr auto shared_bytes_attribute = cudaDevAttrMaxSharedMemoryPerBlockOptin;
+inline constexpr int shared_bytes_without_asking = 48 << 10;
+inline constexpr RuntimeError no_kernel_for_device = cudaErrorNoKernelImageForDevice;
+inline constexpr const char* architectures_option = "CMAKE_CUDA_ARCHITECTURES";
+
+inline std::string architecture_of(const DeviceProperties& properties) {
+  return std::to_string(10 * properties.major + properties.minor);
+}
+
+#endif
+
+MANYMAT_KERNEL_CODE int thread_index() { return static_cast<int>(threadIdx.x); }
+MANYMAT_KERNEL_CODE int block_size() { return static_cast<int>(blockDim.x); }
+MANYMAT_KERNEL_CODE int block_index() { return static_cast<int>(blockIdx.x); }
+MANYMAT_KERNEL_CODE int grid_size() { return static_cast<int>(gridDim.x); }
+
+/// The block's dynamic shared memory, aligned to 16 bytes.
+MANYMAT_KERNEL_CODE char* shared_memory() {
+  extern __shared__ __attribute__((aligned(16))) char memory[];
+  return memory;
+}
+
+MANYMAT_KERNEL_CODE float square_root(float x) { return sqrtf(x); }
+MANYMAT_KERNEL_CODE double square_root(double x) { return sqrt(x); }
+
+/// Every thread of the block must arrive.
+MANYMAT_KERNEL_CODE void block_sync() { __syncthreads(); }
+
+// Every lane of the wave must arrive at each of the calls below.
+#ifdef __HIP__
+
+MANYMAT_KERNEL_CODE void wave_sync() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+MANYMAT_KERNEL_CODE bool wave_any(bool condition) { return __any(condition) != 0; }
+
+template <class T>
+MANYMAT_KERNEL_CODE T shuffle_xor(T value, int lane_mask) {
+  return __shfl_xor(value, lane_mask);
+}
+
+template <class T>
+MANYMAT_KERNEL_CODE T shuffle(T value, int lane, int width) {
+  return __shfl(value, lane, width);
+}
+
+#else
+
+MANYMAT_KERNEL_CODE void wave_sync() { __syncwarp(); }
+MANYMAT_KERNEL_CODE bool wave_any(bool condition) { return __any_sync(~0U, condition) != 0; }
+
+/// The `value`, of 4 or 8 bytes, of the lane whose number is this one's xor `lane_mask` (below 32).
+template <class T>
+MANYMAT_KERNEL_CODE T shuffle_xor(T value, int lane_mask) {
+  return __shfl_xor_sync(~0U, value, lane_mask);
+}
+
+/// The `value` of `lane`, counted within this lane's group of `width`.
+template <class T>
+MANYMAT_KERNEL_CODE T shuffle(T value, int lane, int width) {
+  return __shfl_sync(~0U, value, lane, width);
+}
+
+#endif
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+
+#define MANYMAT_HAS_MAX_OF_32_LANES
+MANYMAT_KERNEL_CODE std::uint32_t max_of_32_lanes(std::uint32_t value) {
+  return __reduce_max_sync(~0U, value);
+}
+
+/// Starts a copy of 4, 8 or 16 bytes to shared memory; both addresses are aligned to that size. The
+/// data may be missing until this thread calls `finish_copies`.
+template <int Bytes>
+MANYMAT_KERNEL_CODE void start_copy(void* shared, const void* global) {
+  const auto address = static_cast<std::uint32_t>(__cvta_generic_to_shared(shared));
+  if constexpr (Bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global));
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global),
+                 "n"(Bytes));
+  }
+}
+
+MANYMAT_KERNEL_CODE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
+#else
+
+template <int Bytes>
+MANYMAT_KERNEL_CODE void start_copy(void* shared, const void* global) {
+  *static_cast<Word<Bytes>*>(shared) = *static_cast<const Word<Bytes>*>(global);
+}
+
+MANYMAT_KERNEL_CODE void finish_copies() {}
+
+#endif
+
+template <class Kernel>
+__global__ void __launch_bounds__(Kernel::max_threads)
+    kernel_entry(const MANYMAT_KERNEL_ARGUMENT Kernel kernel) {
+  kernel();
+}
+
+/// Queues `kernel()` on every thread of a grid, on the context's device and stream.
+template <class Kernel>
+Status launch(const Kernel& kernel, const Grid& grid, const Context& context) {
+  return launch_entry(reinterpret_cast<const void*>(&kernel_entry<Kernel>), &kernel, grid, context);
+}
+
+}  // namespace manymat::MANYMAT_TARGET
+
+#endif

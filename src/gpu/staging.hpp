@@ -1,0 +1,225 @@
+#pragma once
+
+/// A block's members in shared memory. Staging makes every access to device memory coalesced,
+/// whatever the layout and however the lanes then share the work.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "algorithms/matrix.hpp"
+
+namespace manymat::MANYMAT_TARGET {
+
+inline constexpr int chunk_bytes = 16;
+
+/// Division as one multiplication, exact while dividend times divisor is below 2^31.
+struct FastDivisor {
+  std::uint32_t magic = 0;
+
+  FastDivisor() = default;
+  explicit FastDivisor(int divisor) : magic((0x7FFFFFFFU + divisor) / divisor) {}
+
+  [[nodiscard]] MANYMAT_KERNEL_CODE int divide(int x) const {
+    return static_cast<int>(std::uint64_t{2U * x} * magic >> 32);
+  }
+};
+
+/// The members of the block in hand.
+struct BlockMembers {
+  Offset first;
+  int count;
+};
+
+/// Where a matrix of each of a block's members lies in shared memory.
+template <class T>
+struct SharedTile {
+  static constexpr int per_chunk = chunk_bytes / sizeof(T);
+
+  int byte_offset = 0;
+  int member_stride = 0, row_stride = 0, column_stride = 0;
+
+  /// The layout of `operand`'s own members, so that they can move in chunks. Lines and members are
+  /// padded to an odd number of chunks where they are whole ones, which spreads them over the banks.
+  static SharedTile like(const Operand& operand) {
+    const auto padded = [](int elements) {
+      return elements > 0 && elements % (2 * per_chunk) == 0 ? elements + per_chunk : elements;
+    };
+    const Operand lines = operand.by_lines();
+    const int pitch = lines.rows > 1 ? padded(lines.columns) : lines.columns;
+    const int member = padded(lines.rows * pitch);
+    return operand.lines_are_rows() ? SharedTile{0, member, pitch, 1} : SharedTile{0, member, 1, pitch};
+  }
+
+  [[nodiscard]] int member_bytes() const { return member_stride * static_cast<int>(sizeof(T)); }
+
+  [[nodiscard]] MANYMAT_KERNEL_CODE T* data() const {
+    return reinterpret_cast<T*>(shared_memory() + byte_offset);
+  }
+
+  MANYMAT_KERNEL_CODE Matrix<T, int> operator[](int member) const {
+    return {data() + member * member_stride, row_stride, column_stride};
+  }
+};
+
+/// Gives tiles their places, one after another, and returns the bytes that they take.
+template <class... T>
+int place_tiles(int members, SharedTile<T>&... tiles) {
+  int bytes = 0;
+  const auto place = [&](auto& tile) {
+    tile.byte_offset = bytes;
+    bytes += (members * tile.member_bytes() + chunk_bytes - 1) / chunk_bytes * chunk_bytes;
+  };
+  (place(tiles), ...);
+  return bytes;
+}
+
+/// Copies a block's members of one operand to or from a tile, with all the block's threads.
+template <class T>
+class Transfer {
+ public:
+  Transfer() = default;
+
+  Transfer(const Operand& operand, const Batch& batch, SharedTile<T> tile, int members_per_block)
+      : lines_(operand.by_lines()), tile_(tile), elements_(static_cast<int>(operand.elements())) {
+    if (elements_ == 0) return;
+    if (!operand.lines_are_rows()) std::swap(tile_.row_stride, tile_.column_stride);
+    constexpr int per_chunk = SharedTile<T>::per_chunk;
+    const int line_gap = lines_.rows > 1 ? tile_.row_stride - lines_.columns : 0;
+    const int member_gap = tile_.member_stride - lines_.rows * (lines_.columns + line_gap);
+    const auto in_chunks = [](int run, int gap) {
+      return gap == 0 || (run % per_chunk == 0 && gap % per_chunk == 0);
+    };
+    in_chunks_ = operand.is_dense(batch) && (tile_.column_stride == 1 || lines_.columns == 1) &&
+                 reinterpret_cast<std::uintptr_t>(operand.data) % chunk_bytes == 0 &&
+                 members_per_block * elements_ % per_chunk == 0 &&
+                 in_chunks(lines_.columns, line_gap) && in_chunks(elements_, member_gap);
+    if (in_chunks_) {
+      if (line_gap != 0) per_line_ = FastDivisor(lines_.columns / per_chunk);
+      if (member_gap != 0) per_member_ = FastDivisor(elements_ / per_chunk);
+      line_gap_ = line_gap / per_chunk;
+      member_gap_ = member_gap / per_chunk;
+    } else {
+      per_line_ = FastDivisor(lines_.columns);
+      group_shift_ = std::min(5, static_cast<int>(std::bit_width(static_cast<unsigned>(elements_))) - 1);
+    }
+  }
+
+  MANYMAT_KERNEL_CODE void start_load(const Batch& batch, BlockMembers members) const {
+    for_each_piece(batch, members, [](auto* shared, const auto* global) MANYMAT_INLINE_LAMBDA {
+      start_copy<sizeof *shared>(shared, global);
+    });
+  }
+
+  MANYMAT_KERNEL_CODE void store(const Batch& batch, BlockMembers members) const {
+    for_each_piece(batch, members,
+                   [](const auto* shared, auto* global) MANYMAT_INLINE_LAMBDA { *global = *shared; });
+  }
+
+  /// Applies lazy conjugation and negation to a loaded tile.
+  MANYMAT_KERNEL_CODE void resolve_signs(BlockMembers members) const {
+    if (!lines_.conjugated && !lines_.negated) return;
+    T* const data = tile_.data();
+    MANYMAT_NO_UNROLL
+    for (int i = thread_index(); i < members.count * tile_.member_stride; i += block_size()) {
+      data[i] = with_lazy_signs(data[i], lines_.conjugated, lines_.negated);
+    }
+    block_sync();
+  }
+
+ private:
+  template <class Move>
+  MANYMAT_KERNEL_CODE void for_each_piece(const Batch& batch, BlockMembers members, Move move) const {
+    if (elements_ == 0) return;
+    using Element = Word<sizeof(T)>;
+    auto* const tile = reinterpret_cast<Element*>(tile_.data());
+    if (in_chunks_) {
+      using Chunk = Word<chunk_bytes>;
+      constexpr unsigned per_chunk = SharedTile<T>::per_chunk;
+      Element* const global = static_cast<Element*>(lines_.data) + members.first * elements_;
+      const int total = members.count * elements_;
+      const auto chunks = static_cast<int>(total / per_chunk);
+      MANYMAT_UNROLL_COPY
+      for (int i = thread_index(); i < chunks; i += block_size()) {
+        const int place = i + per_line_.divide(i) * line_gap_ + per_member_.divide(i) * member_gap_;
+        move(reinterpret_cast<Chunk*>(tile) + place, reinterpret_cast<Chunk*>(global) + i);
+      }
+      // Only tiles without gaps can end inside a chunk.
+      const int rest = chunks * static_cast<int>(per_chunk) + thread_index();
+      if (per_chunk > 1 && rest < total) move(tile + rest, global + rest);
+      return;
+    }
+    // A group of lanes to each member, so that its address is worked out once.
+    const int group = 1 << group_shift_;
+    MANYMAT_NO_UNROLL
+    for (int member = thread_index() >> group_shift_; member < members.count;
+         member += block_size() >> group_shift_) {
+      Element* const global = lines_.member<Element>(batch, members.first + member);
+      Element* const shared = tile + member * tile_.member_stride;
+      MANYMAT_UNROLL_COPY
+      for (int i = thread_index() & (group - 1); i < elements_; i += group) {
+        const int line = per_line_.divide(i);
+        const int position = i - line * lines_.columns;
+        move(shared + (line * tile_.row_stride + position * tile_.column_stride),
+             global + (line * lines_.row_stride + position * lines_.column_stride));
+      }
+    }
+  }
+
+  Operand lines_;        ///< The operand, transposed if that makes its lines rows,
+  SharedTile<T> tile_;   ///< and the tile likewise.
+  int elements_ = 0;
+  bool in_chunks_ = false;
+  FastDivisor per_line_, per_member_;
+  int line_gap_ = 0, member_gap_ = 0;  ///< In chunks.
+  int group_shift_ = 0;
+};
+
+/// How a launch shares the batch among blocks.
+struct StagedBatch {
+  Batch batch;
+  Offset first = 0;
+  int members_per_block = 0;
+
+  [[nodiscard]] MANYMAT_KERNEL_CODE BlockMembers members() const {
+    const Offset start = first + Offset{block_index()} * members_per_block;
+    return {start, static_cast<int>(smaller<Offset>(members_per_block, batch.count - start))};
+  }
+
+  template <class... T>
+  MANYMAT_KERNEL_CODE void load(const Transfer<T>&... transfers) const {
+    (transfers.start_load(batch, members()), ...);
+    finish_copies();
+    block_sync();
+    (transfers.resolve_signs(members()), ...);
+  }
+
+  template <class... T>
+  MANYMAT_KERNEL_CODE void store(const Transfer<T>&... transfers) const {
+    block_sync();
+    (transfers.store(batch, members()), ...);
+  }
+
+  MANYMAT_KERNEL_CODE void write_info(const Operand& info, int member, int value) const {
+    if (member < members().count) {
+      MANYMAT_TARGET::write_info(info, batch, members().first + member, value);
+    }
+  }
+};
+
+/// Launches a kernel whose `staged` has its batch and members per block.
+template <class Kernel>
+Status launch_staged(Kernel kernel, int threads, int shared_bytes, const Context& context) {
+  StagedBatch& staged = kernel.staged;
+  for (; staged.first < staged.batch.count;
+       staged.first += Offset{most_grid_blocks} * staged.members_per_block) {
+    const Offset left = staged.batch.count - staged.first;
+    const Offset blocks = (left + staged.members_per_block - 1) / staged.members_per_block;
+    const Grid grid{static_cast<int>(std::min<Offset>(blocks, most_grid_blocks)), threads,
+                    shared_bytes};
+    if (Status status = launch(kernel, grid, context); !status.ok()) return status;
+  }
+  return {};
+}
+
+}  // namespace manymat::MANYMAT_TARGET

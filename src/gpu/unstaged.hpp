@@ -1,0 +1,63 @@
+#pragma once
+
+/// Kernels for members of any size, which they work on in device memory.
+
+#include <algorithm>
+
+#include "gpu/block_team.hpp"
+#include "routing/problem.hpp"
+
+namespace manymat::MANYMAT_TARGET {
+
+/// Blocks take members in turn, and `Work` is called as `work(team, index)`.
+template <class Work>
+struct BlockPerMember {
+  static constexpr int max_threads = BlockTeam::max_threads;
+
+  Work work;
+
+  MANYMAT_KERNEL_CODE void operator()() const {
+    BlockTeam team;
+    for (Offset index = block_index(); index < work.problem.batch.count; index += grid_size()) {
+      work(team, index);
+      team.sync();
+    }
+  }
+};
+
+/// The size of the team follows from the shape alone, since it fixes the order of sums.
+template <class Work>
+Status launch_block_per_member(const Work& work, const DeviceLimits& limits, const Context& context,
+                               Offset most_blocks = most_grid_blocks) {
+  const int side = std::min(std::max(work.problem.a.rows, work.problem.a.columns), 256);
+  const int threads = std::max(1, (side + limits.wave_size - 1) / limits.wave_size) * limits.wave_size;
+  const auto blocks = static_cast<int>(std::min(work.problem.batch.count, most_blocks));
+  return launch(BlockPerMember<Work>{work}, {blocks, threads, BlockTeam::shared_bytes}, context);
+}
+
+/// Threads take the `items` of each member in turn, and `Work` is called as `work(index, item)`.
+template <class Work>
+struct ThreadPerItem {
+  static constexpr int max_threads = 128;
+
+  Work work;
+  Offset items;
+
+  MANYMAT_KERNEL_CODE void operator()() const {
+    const Offset total = work.problem.batch.count * items;
+    for (Offset each = Offset{block_index()} * block_size() + thread_index(); each < total;
+         each += Offset{grid_size()} * block_size()) {
+      work(each / items, each % items);
+    }
+  }
+};
+
+template <class Work>
+Status launch_thread_per_item(const Work& work, Offset items, const Context& context) {
+  constexpr int threads = ThreadPerItem<Work>::max_threads;
+  const Offset blocks = (work.problem.batch.count * items + threads - 1) / threads;
+  return launch(ThreadPerItem<Work>{work, items},
+                {static_cast<int>(std::min<Offset>(blocks, most_grid_blocks)), threads, 0}, context);
+}
+
+}  // namespace manymat::MANYMAT_TARGET

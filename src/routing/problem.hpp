@@ -1,0 +1,141 @@
+#pragma once
+
+/// What an op hands to a kernel: validated, broadcast, at least one member, and with every side and
+/// transpose option folded into strides. Plain data, so that it can be a GPU kernel's argument.
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "algorithms/target.hpp"
+
+namespace manymat {
+
+using Offset = std::int64_t;
+
+/// A batch with more axes that do not merge takes several launches.
+inline constexpr int max_batch_axes = 4;
+
+struct Batch {
+  Offset count = 1;
+  int rank = 1;
+  Offset extents[max_batch_axes] = {1, 1, 1, 1};  ///< The fastest axis first.
+};
+
+/// One matrix per member. A vector per member is one row, and `info` is 1 x 1.
+struct Operand {
+  void* data = nullptr;  ///< Null for an absent or empty operand.
+  int rows = 0;
+  int columns = 0;
+  Offset row_stride = 0;
+  Offset column_stride = 0;
+  Offset batch_strides[max_batch_axes] = {};
+  Offset origin = 0;  ///< From a member's address to its element (0, 0).
+  bool conjugated = false;
+  bool negated = false;
+  bool indirect = false;
+
+  /// The address of element (0, 0) of a member.
+  template <class T>
+  [[nodiscard]] MANYMAT_INLINE T* member(const Batch& batch, Offset index) const {
+    Offset offset = 0;
+    MANYMAT_NO_UNROLL
+    for (int axis = 0; axis + 1 < batch.rank; ++axis) {
+      offset += index % batch.extents[axis] * batch_strides[axis];
+      index /= batch.extents[axis];
+    }
+    offset += index * batch_strides[batch.rank - 1];
+    if (indirect) return static_cast<T* const*>(data)[offset] + origin;
+    return static_cast<T*>(data) + (offset + origin);
+  }
+
+  [[nodiscard]] Offset elements() const { return Offset{rows} * columns; }
+
+  /// Whether memory runs along rows, so that a "line" of neighbouring elements is a row.
+  [[nodiscard]] bool lines_are_rows() const {
+    if (rows <= 1 || columns <= 1) return rows <= 1;
+    return std::abs(column_stride) <= std::abs(row_stride);
+  }
+
+  /// The same memory, transposed if that makes its lines rows.
+  [[nodiscard]] Operand by_lines() const { return lines_are_rows() ? *this : transposed(); }
+
+  /// Whether a member is one forward run of memory, by rows or by columns.
+  [[nodiscard]] bool has_dense_members() const {
+    const Operand lines = by_lines();
+    return (lines.columns == 1 || lines.column_stride == 1) &&
+           (lines.rows == 1 || lines.row_stride == lines.columns);
+  }
+
+  /// Whether the whole batch is.
+  [[nodiscard]] bool is_dense(const Batch& batch) const {
+    return data != nullptr && !indirect && batch.rank == 1 && has_dense_members() &&
+           (batch.count == 1 || batch_strides[0] == elements());
+  }
+
+  [[nodiscard]] Operand transposed() const {
+    Operand result = *this;
+    result.rows = columns;
+    result.columns = rows;
+    result.row_stride = column_stride;
+    result.column_stride = row_stride;
+    return result;
+  }
+};
+
+struct Coefficient {
+  double re = 0, im = 0;
+};
+
+/// c = alpha a b + beta c. The inner dimension is zero when alpha is.
+struct MatmulProblem {
+  Batch batch;
+  Operand a, b, c;
+  Coefficient alpha, beta;
+};
+
+/// a = factor factor^H, from the lower triangle.
+struct CholeskyProblem {
+  Batch batch;
+  Operand a, factor, info;
+};
+
+struct LuProblem {
+  Batch batch;
+  Operand a, lu, pivots, info;
+  int pivot_base = 0;
+};
+
+/// Which triangles of `a` a solve goes through, and when it exchanges rows.
+struct SolveSteps {
+  enum class Sweep : std::uint8_t { skip, unit, stored };
+  enum class Pivoting : std::uint8_t { none, before, after };
+
+  Sweep lower = Sweep::skip;  ///< Runs first.
+  Sweep upper = Sweep::skip;
+  Pivoting pivoting = Pivoting::none;
+  int pivot_base = 0;
+};
+
+/// a x = b, where `a` is one triangle or both of an LU factorisation.
+struct SolveProblem {
+  Batch batch;
+  Operand a, pivots, b, x, info;
+  SolveSteps steps;
+};
+
+/// With `tau`, `r` receives LAPACK's packed form. Without, it receives R, and `q`, if present, Q.
+struct QrProblem {
+  Batch batch;
+  Operand a, r, tau, q;
+
+  /// Where a member is not worked on on chip, this holds its packed form unless `r` does.
+  [[nodiscard]] Offset workspace_elements_per_member() const {
+    const Offset steps = a.rows < a.columns ? a.rows : a.columns;
+    return tau.data != nullptr ? 0 : a.elements() + steps;
+  }
+};
+
+/// Up to this many rows and columns, a GPU keeps a member on chip and needs no workspace.
+inline constexpr int largest_resident_size = 32;
+
+}  // namespace manymat

@@ -1,0 +1,64 @@
+include(FetchContent)
+FetchContent_Declare(GTest
+  GIT_REPOSITORY https://github.com/google/googletest.git GIT_TAG v1.15.2 GIT_SHALLOW ON
+  FIND_PACKAGE_ARGS)
+set(INSTALL_GTEST OFF)
+FetchContent_MakeAvailable(GTest)
+include(${PROJECT_SOURCE_DIR}/cmake/OpenBlas.cmake)
+
+# The reference arithmetic is in long double, which the sanitizers would make the slowest part.
+add_library(manymat_test_support STATIC
+  contract/cases.cpp
+  support/array.cpp
+  support/lapack.cpp
+  support/matrices.cpp
+  support/matrix_types.cpp
+  support/ratios.cpp
+  support/runner.cpp
+  support/target.cpp)
+target_include_directories(manymat_test_support PUBLIC .)
+target_link_libraries(manymat_test_support PUBLIC manymat_static GTest::gtest_main PRIVATE openblas)
+target_compile_options(manymat_test_support PRIVATE -O2 -fno-sanitize=all)
+
+add_executable(manymat_tests
+  contract/batch_test.cpp
+  contract/layout_test.cpp
+  contract/threads_test.cpp
+  interfaces/c_api_test.cpp
+  interfaces/c_program.c
+  interfaces/errors_test.cpp
+  ops/cholesky_test.cpp
+  ops/lu_factor_test.cpp
+  ops/lu_solve_test.cpp
+  ops/matmul_test.cpp
+  ops/qr_test.cpp
+  ops/solve_triangular_test.cpp)
+target_link_libraries(manymat_tests PRIVATE manymat_test_support)
+target_compile_options(manymat_tests PRIVATE -O0 -fno-sanitize=all)
+set_target_properties(manymat_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+
+if("CUDA" IN_LIST MANYMAT_GPU_BACKENDS)
+  find_package(CUDAToolkit REQUIRED)
+  target_compile_definitions(manymat_test_support PRIVATE MANYMAT_TEST_CUDA)
+  target_link_libraries(manymat_test_support PUBLIC CUDA::cudart_static)
+  target_sources(manymat_tests PRIVATE contract/stream_test.cpp)
+  add_dependencies(manymat_tests manymat_cuda)
+endif()
+
+if(MANYMAT_SANITIZE)
+  manymat_add_kernels(manymat_executor gpu executor CXX)
+  target_sources(manymat_executor PRIVATE executor/executor.cpp executor/executor_test.cpp)
+  target_include_directories(manymat_executor PRIVATE .)
+  target_compile_definitions(manymat_executor PRIVATE MANYMAT_PLATFORM_HEADER="executor/platform.hpp")
+  target_link_libraries(manymat_executor PRIVATE GTest::gtest)
+  set_source_files_properties(executor/executor.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+  target_compile_definitions(manymat_test_support PRIVATE MANYMAT_TEST_EXECUTOR)
+  set_source_files_properties(support/target.cpp PROPERTIES COMPILE_DEFINITIONS MANYMAT_TARGET=executor)
+  target_link_libraries(manymat_tests PRIVATE manymat_executor)
+endif()
+
+# A process for each type, so that its back ends share the matrices that it makes.
+foreach(type IN LISTS MANYMAT_TYPES)
+  add_test(NAME ${type} COMMAND manymat_tests --gtest_brief=1 --gtest_filter=*_${type})
+endforeach()
+add_test(NAME interfaces COMMAND manymat_tests --gtest_brief=1 --gtest_filter=-Targets/*)

@@ -1,0 +1,55 @@
+#include <cuda_runtime_api.h>
+
+#include "contract/cases.hpp"
+
+namespace manymat::test {
+namespace {
+
+/// Capture fails on any allocation, wait or use of another stream, and nothing runs until the replay.
+TEST(Streams, EveryCallCanBeCapturedInAGraph) {
+  const Target gpu = targets().back();
+  if (const Status status = check_device(gpu.context.device); !status.ok()) GTEST_SKIP() << status.message();
+  const DataType type = DataType::complex128;
+  cudaStream_t stream = nullptr;
+  ASSERT_EQ(cudaStreamCreate(&stream), cudaSuccess);
+  for (const int n : {4, 32, 70}) {
+    const Matrices values = Inputs::random(type, 9, n, n).a;
+    const Array a(gpu, type, values, Layout::row_major);
+    const auto output = [&] { return Array(gpu, type, 9, n, n, Layout::row_major); };
+    const std::array out = {output(), output(), output(), output(), output(), output(), output()};
+    const Array pivots(gpu, DataType::int32, 9, 1, n, Layout::row_major, 1);
+    Context on = gpu.context;
+    on.stream = stream;
+    on.workspace_bytes = qr_workspace_bytes(a.view(), a.view(), on);
+    const auto workspace = gpu.allocate(on.workspace_bytes);
+    on.workspace = workspace.get();
+
+    ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+    require_ok(matmul(a.view(), a.view(), out[0].view(), {}, on));
+    require_ok(cholesky(a.view(), out[1].view(), {}, {}, on));
+    require_ok(lu_factor(a.view(), out[2].view(), pivots.view(), {}, {}, on));
+    require_ok(lu_solve(out[2].view(), pivots.view(), a.view(), out[3].view(), {}, {}, on));
+    require_ok(solve_triangular(a.view(), a.view(), out[4].view(), {}, {}, on));
+    require_ok(qr(a.view(), out[5].view(), out[6].view(), on));
+    cudaGraph_t graph = nullptr;
+    ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+    for (const Array& array : out) array.expect_unchanged();
+
+    cudaGraphExec_t replay = nullptr;
+    ASSERT_EQ(cudaGraphInstantiate(&replay, graph, 0), cudaSuccess);
+    ASSERT_EQ(cudaGraphLaunch(replay, stream), cudaSuccess);
+    const Runner direct{gpu, type};
+    const Results lu = direct.lu_factor(values);
+    expect_identical(out[0].read(), direct.matmul(values, values).first);
+    expect_identical(out[1].read(), direct.cholesky(values).first);
+    expect_identical(out[3].read(), direct.lu_solve(lu.first, lu.second, values).first);
+    expect_identical(out[4].read(), direct.solve_triangular(values, values).first);
+    expect_identical(out[5].read(), direct.qr(values).second);
+    cudaGraphExecDestroy(replay);
+    cudaGraphDestroy(graph);
+  }
+  cudaStreamDestroy(stream);
+}
+
+}  // namespace
+}  // namespace manymat::test

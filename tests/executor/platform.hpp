@@ -1,0 +1,61 @@
+#pragma once
+
+/// The names of src/gpu/platform.hpp, on the host executor.
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <source_location>
+
+#include "algorithms/target.hpp"
+#include "executor/executor.hpp"
+#include "gpu/device.hpp"
+
+#define MANYMAT_RARE_KERNEL_CODE inline
+
+namespace manymat::executor {
+
+using Place = std::source_location;
+
+inline float square_root(float x) { return std::sqrt(x); }
+inline double square_root(double x) { return std::sqrt(x); }
+
+inline void block_sync(Place place = Place::current()) { meet(Meeting::block, place.line(), 0); }
+inline void wave_sync(Place place = Place::current()) { meet(Meeting::wave, place.line(), 0); }
+
+inline bool wave_any(bool condition, Place place = Place::current()) {
+  const auto values = meet(Meeting::vote, place.line(), condition ? 1 : 0);
+  return std::ranges::any_of(values, [](std::uint64_t value) { return value != 0; });
+}
+
+/// `source` maps this lane's number in the wave to the one that it reads.
+template <class T, class Source>
+T exchange(T value, Place place, Source source) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof value);
+  const auto values = meet(Meeting::shuffle, place.line(), bits);
+  std::memcpy(&value, &values[source(thread_index() % std::ssize(values))], sizeof value);
+  return value;
+}
+
+template <class T>
+T shuffle_xor(T value, int lane_mask, Place place = Place::current()) {
+  return exchange(value, place, [&](auto own) { return own ^ lane_mask; });
+}
+
+template <class T>
+T shuffle(T value, int lane, int width, Place place = Place::current()) {
+  return exchange(value, place, [&](auto own) { return own / width * width + lane % width; });
+}
+
+template <int Bytes>
+void start_copy(void* shared, const void* global) {
+  queue_copy(shared, global, Bytes);
+}
+
+template <class Kernel>
+Status launch(const Kernel& kernel, const Grid& grid, const Context& context) {
+  return run_grid([&] { kernel(); }, Kernel::max_threads, grid, context.device.index);
+}
+
+}  // namespace manymat::executor

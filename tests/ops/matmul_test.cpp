@@ -1,0 +1,81 @@
+#include "support/lapack.hpp"
+#include "support/matrix_types.hpp"
+#include "support/ratios.hpp"
+
+namespace manymat::test {
+namespace {
+
+MANYMAT_ON_EVERY_TARGET(Matmul);
+
+constexpr Real ratio_limit = 16;
+
+void check_product(const Runner& runner, int count, int m, int depth, int n) {
+  SCOPED_TRACE(testing::Message() << m << " x " << depth << " x " << n);
+  const Matrices a = random_batch(runner.type, count, m, depth, 1);
+  const Matrices b = random_batch(runner.type, count, depth, n, 2);
+  expect_accurate(
+      runner.matmul(a, b), lapack::matmul(runner.type, a, b),
+      [&](const Results& results, std::size_t i) {
+        return elementwise_ratio(runner.type, results.first[i], a[i] * b[i],
+                                 absolute(a[i]) * absolute(b[i]));
+      },
+      ratio_limit);
+}
+
+TEST_P(Matmul, MeetsTheRatioAtEverySize) {
+  for (const int n : test_sizes()) check_product({target, type}, n < 12 ? 19 : 5, n, n, n);
+}
+
+TEST_P(Matmul, MeetsTheRatioOnRectanglesAndVectors) {
+  for (const auto& [m, n] : rectangular_shapes()) {
+    check_product({target, type}, 5, m, n, 1);
+    check_product({target, type}, 5, 1, m, n);
+    check_product({target, type}, 5, m, 1, n);
+    check_product({target, type}, 5, m, 5, n);
+  }
+}
+
+TEST_P(Matmul, TakesMembersOfManyBlocks) {
+  check_product({target, type}, 1, 70, 300, 131);
+  check_product({target, type, Layout::conjugated, Layout::spread}, 1, 70, 300, 67);
+}
+
+TEST_P(Matmul, AppliesAlphaAndBeta) {
+  const Number alpha = is_complex(type) ? Number(0.5, -2) : -1.5;
+  const Number beta = is_complex(type) ? Number(-1, 0.25) : 0.75;
+  for (const auto& [n, depth] : {std::pair{1, 1}, {3, 3}, {9, 4}, {32, 32}, {40, 270}}) {
+    for (const Layout layout : {Layout::row_major, Layout::column_major, Layout::spread}) {
+      const Matrices a = random_batch(type, 3, n, depth, 1);
+      const Matrices b = random_batch(type, 3, depth, n, 2);
+      const Matrices c = random_batch(type, 3, n, n, 3);
+      const MatmulOptions options{std::complex<double>(alpha), std::complex<double>(beta)};
+      const Results results = Runner{target, type, {}, layout}.matmul(a, b, options, c);
+      for (int i = 0; i < 3; ++i) {
+        const Matrix bound = absolute(alpha * a[i]) * absolute(b[i]) + absolute(beta * c[i]);
+        EXPECT_LT(elementwise_ratio(type, results.first[i], alpha * (a[i] * b[i]) + beta * c[i], bound),
+                  ratio_limit);
+      }
+    }
+  }
+}
+
+TEST_P(Matmul, DoesNotReadWhatAZeroCoefficientDrops) {
+  for (const int n : {2, 10, 100}) {
+    const Matrices nan = {not_a_number() * identity(n, n)};
+    const Matrices c = random_batch(type, 1, n, n);
+    const Runner runner{target, type};
+    expect_close(type, runner.matmul({identity(n, n)}, c, {2, 0}, nan).first, {Number(2) * c[0]}, 0);
+    expect_close(type, runner.matmul(nan, nan, {0, 1}, c).first, c, 0);
+  }
+}
+
+TEST_P(Matmul, TakesAnAdjointViewOfItsOtherOperand) {
+  if (!is_complex(type)) GTEST_SKIP() << "the example is complex";
+  const Array t(target, type, {Matrix{{1, {2, 3}}, {{2, 3}, {0, 1}}}}, Layout::row_major);
+  const Array c(target, type, 1, 2, 2, Layout::row_major);
+  require_ok(matmul(t.view(), t.view().adjoint(), c.view(), {}, target.context));
+  expect_close(type, c.read(), {Matrix{{14, {5, -5}}, {{5, 5}, 14}}}, 0);
+}
+
+}  // namespace
+}  // namespace manymat::test

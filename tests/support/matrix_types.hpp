@@ -1,0 +1,28 @@
+#pragma once
+
+/// The matrix types of LAPACK's test suite. All are rounded to the element type, and the same on
+/// every run.
+
+#include "support/matrices.hpp"
+
+namespace manymat::test {
+
+/// Entries uniform in (-1, 1).
+Matrices random_batch(DataType type, int count, int rows, int columns, unsigned seed = 0);
+Matrices random_positive_definite(DataType type, int count, int n);
+
+/// Identity, diagonal, triangular, random and tied; conditions 2, sqrt(0.1 / eps) and 0.1 / eps with
+/// even, geometric and clustered spectra; and scaled near underflow and overflow.
+const Matrices& general_types(DataType type, int rows, int columns);
+const Matrices& positive_definite_types(DataType type, int n);
+/// Lower triangles, with a solution that does not overflow for entries of size 1 on the right.
+const Matrices& triangular_types(DataType type, int n, Diagonal diagonal);
+
+/// Every n to 33, and some past the on-chip kernels.
+std::vector<int> test_sizes();
+/// Tall and wide, on both sides of that limit.
+std::vector<std::pair<int, int>> rectangular_shapes();
+/// Both of the above.
+std::vector<std::pair<int, int>> test_shapes();
+
+}  // namespace manymat::test
