@@ -25,10 +25,9 @@ Run prepare_sized(const Task& task) {
       // The routine under PartialPivLU, which spares Eigen that class's norm and permutation.
       return in_a_loop<T>(task, [n](const Member<T>& m) {
         Square a(m.result, n, n);
-        Eigen::Map<Eigen::Matrix<int, N, 1>> pivots(m.pivots, n);
         int exchanges = 0;
-        Eigen::internal::partial_lu_inplace(a, pivots, exchanges);
-        pivots.array() += 1;
+        Eigen::internal::partial_lu_impl<T, Eigen::ColMajor, int, N>::blocked_lu(n, n, m.result, n, m.pivots, exchanges);
+        for (int k = 0; k < a.rows(); ++k) ++m.pivots[k];
       });
     case Op::trsm:
       return in_a_loop<T>(task, [n](const Member<T>& m) {

@@ -42,7 +42,6 @@ if("CUDA" IN_LIST MANYMAT_GPU_BACKENDS)
   target_compile_definitions(manymat_test_support PRIVATE MANYMAT_TEST_CUDA)
   target_link_libraries(manymat_test_support PUBLIC CUDA::cudart_static)
   target_sources(manymat_tests PRIVATE contract/stream_test.cpp)
-  add_dependencies(manymat_tests manymat_cuda)
 endif()
 
 if(MANYMAT_SANITIZE)

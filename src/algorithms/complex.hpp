@@ -78,9 +78,9 @@ MANYMAT_KERNEL_CODE RealOf<V> magnitude(V x) {
 template <class V>
 MANYMAT_KERNEL_CODE RealOf<V> add_square(RealOf<V> sum, V x) {
   if constexpr (is_complex<V>) {
-    return sum + x.re * x.re + x.im * x.im;
+    return add_product(add_product(sum, x.re, x.re), x.im, x.im);
   } else {
-    return sum + x * x;
+    return add_product(sum, x, x);
   }
 }
 
@@ -110,30 +110,27 @@ MANYMAT_KERNEL_CODE Complex<V> operator*(Complex<V> a, V b) {
 }
 
 template <class V>
-MANYMAT_KERNEL_CODE Complex<V> operator*(Complex<V> a, Complex<V> b) {
-  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+MANYMAT_KERNEL_CODE Complex<V> operator*(V a, Complex<V> b) {
+  return b * a;
 }
 
-/// c + a b, in the order that contracts to fused multiply-adds alone.
+/// c + a b
 template <class V>
 MANYMAT_KERNEL_CODE Complex<V> add_product(Complex<V> c, Complex<V> a, Complex<V> b) {
-  return {c.re + a.re * b.re - a.im * b.im, c.im + a.re * b.im + a.im * b.re};
-}
-
-template <RealValue V>
-MANYMAT_KERNEL_CODE V add_product(V c, V a, V b) {
-  return c + a * b;
+  return {subtract_product(add_product(c.re, a.re, b.re), a.im, b.im),
+          add_product(add_product(c.im, a.re, b.im), a.im, b.re)};
 }
 
 /// c - a b
 template <class V>
 MANYMAT_KERNEL_CODE Complex<V> subtract_product(Complex<V> c, Complex<V> a, Complex<V> b) {
-  return {c.re - a.re * b.re + a.im * b.im, c.im - a.re * b.im - a.im * b.re};
+  return {add_product(subtract_product(c.re, a.re, b.re), a.im, b.im),
+          subtract_product(subtract_product(c.im, a.re, b.im), a.im, b.re)};
 }
 
-template <RealValue V>
-MANYMAT_KERNEL_CODE V subtract_product(V c, V a, V b) {
-  return c - a * b;
+template <class V>
+MANYMAT_KERNEL_CODE Complex<V> operator*(Complex<V> a, Complex<V> b) {
+  return add_product(Complex<V>{}, a, b);
 }
 
 }  // namespace manymat::MANYMAT_TARGET

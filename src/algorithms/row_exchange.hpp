@@ -28,7 +28,7 @@ MANYMAT_KERNEL_CODE void exchange_rows(Team& team, View a, int row, Index other,
   team.pace(columns * smaller(2 * (rows - lowest), lanes) / parts);
 
   // A select per candidate row costs about two scalar exchanges.
-  if (2 * (rows - lowest - 1) <= lanes) {
+  if (2 * (rows - lowest - 1) <= larger(lanes, 6)) {
     for (int j = 0; j < columns; ++j) {
       const V kept = a(row, j);
       V arriving = kept;

@@ -6,26 +6,25 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+/// Sizes between this and its reciprocal need no scaling.
+template <class V>
+inline constexpr auto safe_limit = static_cast<LaneOf<V>>(sizeof(LaneOf<V>) == 4 ? 0x1p45 : 0x1p450);
+
 /// A power of two that brings `size`, subnormal or huge, to where its square and reciprocal are
 /// normal numbers with room for a sum. It is exactly 1 for ordinary sizes and for zero.
 template <RealValue V>
 MANYMAT_KERNEL_CODE V safe_scale(V size) {
   using Lane = LaneOf<V>;
-  constexpr bool single = sizeof(Lane) == 4;
-  constexpr auto limit = static_cast<Lane>(single ? 0x1p45 : 0x1p450);
-  constexpr auto step = static_cast<Lane>(single ? 0x1p90 : 0x1p600);
+  constexpr Lane limit = safe_limit<V>;
+  constexpr auto step = static_cast<Lane>(sizeof(Lane) == 4 ? 0x1p90 : 0x1p600);
   const V up = select(size < 1 / limit, splat<V>(step), splat<V>(1));
   return select(size > limit, splat<V>(1 / step), select(size == 0, splat<V>(1), up));
 }
 
 /// 1 / x, for an x that `safe_scale` would leave alone.
 template <class V>
-MANYMAT_KERNEL_CODE V reciprocal(V x) {
-  if constexpr (is_complex<V>) {
-    return conjugate(x) * (1 / (x.re * x.re + x.im * x.im));
-  } else {
-    return 1 / x;
-  }
+MANYMAT_KERNEL_CODE Complex<V> reciprocal(Complex<V> x) {
+  return conjugate(x) * reciprocal(add_square(V{}, x));
 }
 
 /// Many divisions by one number, at the price of multiplications.
@@ -34,12 +33,32 @@ struct Divisor {
   RealOf<V> scale;
   V inverse;
 
-  MANYMAT_KERNEL_CODE static Divisor of(V x) {
-    const RealOf<V> scale = safe_scale(magnitude(x));
-    return {scale, reciprocal(x * scale)};
+  /// A zero is reported as `on_zero(mask)`, and then divides as a one does.
+  template <class OnZero>
+  MANYMAT_KERNEL_CODE static Divisor of(V x, OnZero on_zero) {
+    const RealOf<V> size = magnitude(x);
+    Divisor scaled{splat<RealOf<V>>(1), x};
+    if (any_lane((size < 1 / safe_limit<V>) | (size > safe_limit<V>))) [[unlikely]] {
+      on_zero(size == 0);
+      scaled = in_range(x);
+    }
+    return {scaled.scale, reciprocal(scaled.inverse)};
   }
 
-  [[nodiscard]] MANYMAT_KERNEL_CODE V divide(V x) const { return x * scale * inverse; }
+  template <class X>
+  [[nodiscard]] MANYMAT_KERNEL_CODE X divide(X x) const {
+    return inverse * (scale * x);
+  }
+
+ private:
+  /// The scale, and the scaled number that is yet to be inverted.
+  MANYMAT_RARE_KERNEL_CODE static Divisor in_range(V x) {
+    const RealOf<V> scale = safe_scale(magnitude(x));
+    const RealOf<V> size = magnitude(x * scale);
+    const auto is_infinite = size > std::numeric_limits<LaneOf<V>>::max();
+    return {select(is_infinite, RealOf<V>{}, scale),
+            select(is_infinite | (size == 0), one<V>(), x * scale)};
+  }
 };
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -6,6 +6,7 @@
 #if defined(__CUDACC__) || defined(__HIP__)
 #define MANYMAT_INLINE __host__ __device__ inline __attribute__((always_inline))
 #define MANYMAT_KERNEL_CODE __device__ inline __attribute__((always_inline))
+#define MANYMAT_RARE_KERNEL_CODE __device__ inline __attribute__((noinline))
 #define MANYMAT_UNROLL _Pragma("unroll")
 #define MANYMAT_UNROLL_DEPTH _Pragma("unroll 4")
 #define MANYMAT_UNROLL_COPY _Pragma("unroll 2")
@@ -15,6 +16,7 @@
 // Unrolling and inlining under the sanitizers would only make the build slow.
 #define MANYMAT_INLINE inline
 #define MANYMAT_KERNEL_CODE inline
+#define MANYMAT_RARE_KERNEL_CODE inline
 #define MANYMAT_UNROLL
 #define MANYMAT_UNROLL_DEPTH
 #define MANYMAT_UNROLL_COPY
@@ -23,6 +25,7 @@
 #else
 #define MANYMAT_INLINE inline __attribute__((always_inline))
 #define MANYMAT_KERNEL_CODE inline __attribute__((always_inline))
+#define MANYMAT_RARE_KERNEL_CODE MANYMAT_KERNEL_CODE
 #define MANYMAT_UNROLL _Pragma("GCC unroll 32")
 #define MANYMAT_UNROLL_DEPTH
 #define MANYMAT_UNROLL_COPY

@@ -89,7 +89,6 @@ MANYMAT_KERNEL_CODE void for_each_tile(Team& team, int begin, int end, Visit vis
 /// a left-looking algorithm has nothing to its left, so all products run on full tiles.
 template <int Size, class Visit>
 MANYMAT_KERNEL_CODE void for_each_block(int n, Visit visit) {
-  MANYMAT_NO_UNROLL
   for (int first = 0, size = (n - 1) % Size + 1; first < n; first += size, size = Size) {
     with_size<Size>(size, [&](auto constant) MANYMAT_INLINE_LAMBDA { visit(first, constant); });
   }

@@ -3,6 +3,8 @@
 /// A real value is a scalar or a SIMD pack, and code written over values serves both. A pack's lanes
 /// disagree, so data-dependent choices are selects.
 
+#include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
@@ -50,6 +52,23 @@ using LaneOf = typename ValueTraits<V>::Lane;
 /// An integer per lane.
 template <class V>
 using IndexOf = typename ValueTraits<V>::Index;
+
+/// c + a b. Each instruction set has the same for packs. Fusing is spelled out, and a CPU's compiler
+/// may add none, so that all kernels of one target round alike.
+template <std::floating_point T>
+MANYMAT_KERNEL_CODE T add_product(T c, T a, T b) {
+#if defined(__FP_FAST_FMA) || defined(__FMA__)
+  return std::fma(a, b, c);
+#else
+  return c + a * b;
+#endif
+}
+
+/// c - a b
+template <std::floating_point T>
+MANYMAT_KERNEL_CODE T subtract_product(T c, T a, T b) {
+  return add_product(c, -a, b);
+}
 
 /// `x` in every lane.
 template <RealValue V, class Scalar>

@@ -7,8 +7,7 @@
 
 #include "algorithms/matrix.hpp"
 #include "cpu/interleave.hpp"
-#include "cpu/threads.hpp"
-#include "cpu/traffic.hpp"
+#include "cpu/rounds.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -19,18 +18,24 @@ using Packed = std::conditional_t<is_complex<T>, Complex<Pack<RealOf<T>>>, Pack<
 template <class T>
 inline constexpr int parts_of = is_complex<T> ? 2 : 1;
 
+template <class T>
+MANYMAT_INLINE Packed<T> in_every_lane(T x) {
+  using V = Pack<RealOf<T>>;
+  return from_parts<Packed<T>>(splat<V>(real_part(x)), splat<V>(imaginary_part(x)));
+}
+
 /// The largest square tile whose accumulators and operands stay in registers.
 template <class T>
 inline constexpr int tile_size = (pack_registers == 32 ? 5 : 4) - parts_of<T>;
 
 template <class T>
 TransferPlan plan_load(const Operand& operand, Placement placement, Part part = Part::all) {
-  return {operand, placement, Direction::load, part, widest_chunk<RealOf<T>>};
+  return {operand, placement, Direction::load, part, pack_lanes<RealOf<T>>};
 }
 
 template <class T>
 TransferPlan plan_store(const Operand& operand, Placement placement, Part part = Part::all) {
-  return {operand, placement, Direction::store, part, widest_chunk<RealOf<T>>};
+  return {operand, placement, Direction::store, part, pack_lanes<RealOf<T>>};
 }
 
 /// The members in the lanes. A short last group repeats its last member, so no lane is ever idle,
@@ -95,7 +100,7 @@ class Group {
     const int columns = operand.columns;
     const Offset stride = operand.column_stride;
     if (columns == 1 && count_ == lanes && is_linear(operand) && operand.batch_strides[0] == 1) {
-      using Narrow [[gnu::vector_size(4 * lanes)]] = std::int32_t;
+      using Narrow = Vector<std::int32_t, lanes>;
       return store_unaligned(rows[0], __builtin_convertvector(*indices, Narrow));
     }
     for (int k = 0; k < columns; ++k) {
@@ -138,32 +143,22 @@ class Group {
   int count_ = 0;
 };
 
-struct GroupWork {
-  const Batch& batch;
-  std::initializer_list<const Operand*> inputs, outputs;
-  const ScratchLayout& layout;
-  double multiply_adds;  ///< For one member.
-};
-
-/// Calls `body(group)` for every group of the batch, on as many threads as pay.
+/// Calls `body(group)` for every group of the batch.
 template <class T, class Body>
-void for_each_group(const Context& context, const GroupWork& work, const Body& body) {
-  constexpr int lanes = Group<T>::lanes;
-  const TrafficPlan plan(work.batch, sizeof(T), lanes, work.inputs, work.outputs);
-  const auto slots = static_cast<double>(work.layout.slots());
-  const double cycles = (work.multiply_adds * parts_of<T> * parts_of<T> + 8 * slots) / lanes;
-  const std::size_t scratch_bytes = plan.scratch_bytes + work.layout.slots() * pack_bytes;
-  for_each_range(context, {work.batch.count, lanes, cycles, scratch_bytes},
-                 [&](Offset begin, Offset end, char* scratch) {
-                   Traffic traffic(plan, scratch);
-                   Group<T> group(work.batch, traffic, scratch + plan.scratch_bytes);
-                   traffic.for_each_round(begin, end, [&](Offset first, Offset last) {
-                     for (; first < last; first += lanes) {
-                       group.move_to(first, last);
-                       body(group);
-                     }
-                   });
-                 });
+void for_each_group(const Context& context, const Work& work, const ScratchLayout& layout,
+                    const Body& body) {
+  for_each_round<T>(context, work, Group<T>::lanes, layout.slots() * pack_bytes,
+                    [&](Traffic& traffic, char* scratch, Offset first, Offset last) {
+                      Group<T> group(work.batch, traffic, scratch);
+                      for (; first < last; first += Group<T>::lanes) {
+                        group.move_to(first, last);
+                        body(group);
+                      }
+                    });
 }
+
+/// The tile of the scalar code for members too large to interleave. Each size more multiplies the
+/// variants that are compiled.
+inline constexpr int scalar_tile_size = 2;
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -5,14 +5,6 @@
 namespace manymat::MANYMAT_TARGET {
 namespace {
 
-template <class Real, int Width>
-struct VectorOf {
-  using Type [[gnu::vector_size(Width * sizeof(Real))]] = Real;
-};
-
-template <class Real, int Width>
-using Vector = typename VectorOf<Real, Width>::Type;
-
 template <int First, class V, int... Lane>
 MANYMAT_INLINE auto lanes_from(V a, V b, std::integer_sequence<int, Lane...> /*lanes*/) {
   return __builtin_shufflevector(a, b, (First + Lane)...);
@@ -79,7 +71,7 @@ MANYMAT_INLINE void transpose_blocks(V (&packs)[Width]) {
   }
 }
 
-/// Calls `move(Constant<width>, start, slots)` for each chunk.
+/// Calls `move(Constant<width>, chunk, slots)` for each chunk.
 template <int Widest, class Move>
 MANYMAT_INLINE void for_each_chunk(const TransferPlan& plan, Traffic& traffic, Move move) {
   const auto with_width = [&]<int Width>(auto self, Constant<Width> width, TransferPlan::Chunk chunk,
@@ -87,7 +79,7 @@ MANYMAT_INLINE void for_each_chunk(const TransferPlan& plan, Traffic& traffic, M
     if constexpr (Width > 1) {
       if (chunk.width != Width) return self(self, Constant<Width / 2>{}, chunk, slots);
     }
-    move(width, chunk.start, slots);
+    move(width, chunk, slots);
   };
   const std::int32_t* slots = plan.slots.data();
   for (const TransferPlan::Chunk chunk : plan.chunks) {
@@ -102,14 +94,14 @@ MANYMAT_INLINE void for_each_chunk(const TransferPlan& plan, Traffic& traffic, M
 template <class Real>
 void interleave(const TransferPlan& plan, Real* const* members, Pack<Real>* scratch,
                 Traffic& traffic) {
-  for_each_chunk<widest_chunk<Real>>(
+  for_each_chunk<pack_lanes<Real>>(
       plan, traffic,
-      [&]<int Width>(Constant<Width>, Offset start, const std::int32_t* slots)
+      [&]<int Width>(Constant<Width>, TransferPlan::Chunk chunk, const std::int32_t* slots)
           MANYMAT_INLINE_LAMBDA {
             Pack<Real> packs[Width];
             MANYMAT_UNROLL
             for (int i = 0; i < Width; ++i) {
-              packs[i] = gather_pieces<Width, pack_lanes<Real>>(members + i, start);
+              packs[i] = gather_pieces<Width, pack_lanes<Real>>(members + i, chunk.start);
             }
             transpose_blocks(packs);
             MANYMAT_UNROLL
@@ -120,17 +112,25 @@ void interleave(const TransferPlan& plan, Real* const* members, Pack<Real>* scra
 template <class Real>
 void deinterleave(const TransferPlan& plan, Real* const* members, const Pack<Real>* scratch,
                   Traffic& traffic) {
-  for_each_chunk<widest_chunk<Real>>(
+  for_each_chunk<pack_lanes<Real>>(
       plan, traffic,
-      [&]<int Width>(Constant<Width>, Offset start, const std::int32_t* slots)
+      [&]<int Width>(Constant<Width>, TransferPlan::Chunk chunk, const std::int32_t* slots)
           MANYMAT_INLINE_LAMBDA {
+            if (chunk.is_blank) {
+              MANYMAT_UNROLL
+              for (int lane = 0; lane < pack_lanes<Real>; ++lane) {
+                const Real blank = scratch[ScratchLayout::blank_slot][lane];
+                store_unaligned(members[lane] + chunk.start, blank - Vector<Real, Width>{});
+              }
+              return;
+            }
             Pack<Real> packs[Width];
             MANYMAT_UNROLL
             for (int i = 0; i < Width; ++i) packs[i] = scratch[slots[i]];
             transpose_blocks(packs);
             MANYMAT_UNROLL
             for (int i = 0; i < Width; ++i) {
-              scatter_pieces<Width, pack_lanes<Real>>(packs[i], members + i, start);
+              scatter_pieces<Width, pack_lanes<Real>>(packs[i], members + i, chunk.start);
             }
           });
 }

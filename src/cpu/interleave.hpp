@@ -8,10 +8,6 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-/// Half-pack chunks let loads and stores do the widest stage of the transpose.
-template <class Real>
-inline constexpr int widest_chunk = pack_bytes > 16 ? pack_lanes<Real> / 2 : pack_lanes<Real>;
-
 template <class Real>
 void interleave(const TransferPlan& plan, Real* const* members, Pack<Real>* scratch,
                 Traffic& traffic);

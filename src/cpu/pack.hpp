@@ -17,6 +17,14 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+template <class Lane, int Width>
+struct VectorOf {
+  using Type [[gnu::vector_size(Width * sizeof(Lane))]] = Lane;
+};
+
+template <class Lane, int Width>
+using Vector = typename VectorOf<Lane, Width>::Type;
+
 template <class Real>
 using Pack = std::conditional_t<sizeof(Real) == 4, FloatPack, DoublePack>;
 
@@ -25,6 +33,12 @@ inline constexpr int pack_lanes = pack_bytes / static_cast<int>(sizeof(Real));
 
 MANYMAT_INLINE float square_root(float x) { return __builtin_sqrtf(x); }
 MANYMAT_INLINE double square_root(double x) { return __builtin_sqrt(x); }
+
+template <class V>
+  requires(!std::is_class_v<V>)
+MANYMAT_INLINE V reciprocal(V x) {
+  return 1 / x;
+}
 
 template <class V>
 MANYMAT_INLINE V load_unaligned(const void* from) {

@@ -1,90 +1,40 @@
 #pragma once
 
-/// One member's product with SIMD along the rows of b and c, straight from the caller's memory.
+/// Products with SIMD along the rows of b and c, straight from the caller's memory.
 
-#include <utility>
+#include <array>
 
 #include "algorithms/matmul/scaling.hpp"
-#include "algorithms/matrix.hpp"
 #include "algorithms/tile.hpp"
-#include "cpu/group.hpp"
+#include "cpu/run.hpp"
+#include "cpu/traffic.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
-/// Neighbouring complex numbers as memory holds them: re, im, re, im.
-template <class V>
-struct ComplexRun {
-  V parts;
+/// Evenly spaced members of c = alpha a b + beta c. The strides of a are free.
+template <class T>
+struct RowOperands {
+  Matrix<T> a;
+  RowMajor<T> b, c;
+  Offset count = 1;
+  Offset a_step = 0, b_step = 0, c_step = 0;
 };
 
-template <class V, int... Lane>
-MANYMAT_INLINE V times_i(V x, std::integer_sequence<int, Lane...> /*lanes*/) {
-  using Bits = IndexOf<V>;
-  const V signs = {static_cast<LaneOf<V>>(Lane % 2 == 0 ? -0.0 : 0.0)...};
-  return (V)((Bits)__builtin_shufflevector(x, x, (Lane ^ 1)...) ^ (Bits)signs);
-}
-
-/// c + a b. In a tile, the compiler makes i b once for all rows.
-template <class V>
-MANYMAT_INLINE ComplexRun<V> add_product(ComplexRun<V> c, Complex<V> a, ComplexRun<V> b) {
-  constexpr auto lanes = std::make_integer_sequence<int, pack_lanes<LaneOf<V>>>{};
-  return {c.parts + a.re * b.parts + a.im * times_i(b.parts, lanes)};
-}
-
 template <class T>
-MANYMAT_INLINE Packed<T> in_every_lane(T x) {
-  using V = Pack<RealOf<T>>;
-  return from_parts<Packed<T>>(splat<V>(real_part(x)), splat<V>(imaginary_part(x)));
-}
-
-template <class T>
-using RowMajor = Matrix<T, Offset, Constant<1>>;
-
-/// `Width` packs of each row, the last of which may be cut short.
-template <class T, int Width>
-struct RowPacks {
-  using V = Pack<RealOf<T>>;
-  using Value = std::conditional_t<is_complex<T>, ComplexRun<V>, V>;
-  static constexpr int elements = pack_bytes / sizeof(T);
-
-  RowMajor<T> matrix;
-  PackPrefix last;
-
-  MANYMAT_INLINE Value operator()(int i, int j) const {
-    const T* const from = matrix.address(i, j * elements);
-    return Value{j + 1 < Width ? load_unaligned<V>(from) : (V)last.load(from)};
-  }
-
-  MANYMAT_INLINE void set(int i, int j, Value x) const {
-    T* const to = matrix.address(i, j * elements);
-    if (j + 1 < Width) return store_unaligned(to, x);
-    last.store(to, __builtin_bit_cast(FloatPack, x));
-  }
-};
-
-/// Calls `multiply(height, width, row, column, last)` for the tiles of an m x n product, whose widths
-/// are in packs. Tiles are as even as can be, since a sliver keeps too few sums in flight.
-template <class T>
-class RowTiling {
+class RowProduct {
  public:
-  static constexpr int tallest = 4;
-  static constexpr int widest = pack_registers == 32 ? 4 : 4 - parts_of<T>;
-  static constexpr int elements = pack_bytes / sizeof(T);
+  RowProduct(int m, int n, int depth, const ProductScaling<T>& scaling)
+      : m_(m), n_(n), depth_(depth), width_(even_share(RunCount<T>(n).runs, widest)),
+        height_(even_share(m, tallest(width_))), scaling_(scaling) {}
 
-  RowTiling(int m, int n)
-      : m_(m), n_(n), height_(even_share(m, tallest)),
-        width_(even_share((n + elements - 1) / elements, widest)) {}
-
-  template <class Multiply>
-  MANYMAT_INLINE void for_each(Multiply multiply) const {
-    for (int column = 0; column < n_; column += width_ * elements) {
-      const int columns = smaller(n_ - column, width_ * elements);
-      const int packs = (columns + elements - 1) / elements;
-      const PackPrefix last((columns - (packs - 1) * elements) * static_cast<int>(sizeof(T)));
-      with_size<widest>(packs, [&](auto width) MANYMAT_INLINE_LAMBDA {
+  /// Tile by tile over all the members, so that small ones share the choice of a tile's code.
+  void operator()(Traffic& traffic, const RowOperands<T>& operands) const {
+    for (int column = 0; column < n_; column += width_ * Run<T>::elements) {
+      const RunCount<T> count(smaller(n_ - column, width_ * Run<T>::elements));
+      with_size<widest>(count.runs, [&](auto width) MANYMAT_INLINE_LAMBDA {
         for (int row = 0; row < m_; row += height_) {
-          with_size<tallest>(smaller(m_ - row, height_), [&](auto height) MANYMAT_INLINE_LAMBDA {
-            multiply(height, width, row, column, last);
+          with_size<tallest(width)>(smaller(m_ - row, height_), [&](auto height) MANYMAT_INLINE_LAMBDA {
+            multiply_tiles<height, width>(traffic, operands, row, column, count.last);
           });
         }
       });
@@ -92,29 +42,82 @@ class RowTiling {
   }
 
  private:
-  static int even_share(int total, int most) {
-    const int pieces = (total + most - 1) / most;
-    return (total + pieces - 1) / pieces;
+  static constexpr int widest = pack_registers == 32 ? 4 : is_complex<T> ? 2 : 3;
+  static constexpr int tallest(int width) { return width * 16 <= pack_registers ? 8 : 4; }
+
+  template <int Height, int Width>
+  [[gnu::noinline]] void multiply_tiles(Traffic& traffic, const RowOperands<T>& operands, int row,
+                                        int column, PackPrefix last) const {
+    Matrix<T> a = operands.a.from(row, 0);
+    RowRuns<T, Width> b{operands.b.from(0, column), last};
+    RowRuns<T, Width> c{operands.c.from(row, column), last};
+    const int depth = depth_;
+    for (Offset left = operands.count; left > 0; --left) {
+      traffic.pace(Height * Width * (depth + 2));
+      Tile<Run<T>, Height, Width> tile{};
+      tile.add(a, b, depth);
+      scaling_.store(tile, c);
+      a.data += operands.a_step;
+      b.matrix.data += operands.b_step;
+      c.matrix.data += operands.c_step;
+    }
   }
 
-  int m_, n_, height_, width_;
+  int m_, n_, depth_, width_, height_;
+  ProductScaling<T> scaling_;
 };
 
-/// c = alpha a b + beta c. The strides of a are free.
+/// One member in blocks that stay in cache, copying those that cannot be used where they are.
 template <class T>
-void multiply_by_rows(Traffic& traffic, const RowTiling<T>& tiling, Matrix<T> a, RowMajor<T> b,
-                      RowMajor<T> c, int depth, const ProductScaling<T>& scaling) {
-  tiling.for_each([&](auto height, auto width, int row, int column, PackPrefix last)
-                      MANYMAT_INLINE_LAMBDA {
-    using Packs = RowPacks<T, decltype(width)::value>;
-    traffic.pace(height * width * (depth + 2));
-    const Matrix<T> rows = a.from(row, 0);
-    Tile<typename Packs::Value, decltype(height)::value, decltype(width)::value> tile{};
-    tile.add([&](int i, int k) MANYMAT_INLINE_LAMBDA { return in_every_lane(rows(i, k)); },
-             Packs{b.from(0, column), last}, depth);
-    scaling.store(tile, Packs{c.from(row, column), last},
-                  [](T x) MANYMAT_INLINE_LAMBDA { return in_every_lane(x); });
-  });
-}
+struct BlockedProduct {
+  static constexpr int side = 64;
+  static constexpr int deepest = 256;
+  static constexpr std::size_t scratch_bytes = sizeof(T) * (2 * deepest + side) * side;
+
+  const MatmulProblem& problem;
+
+  void operator()(Traffic& traffic, Offset index, T* scratch) const {
+    const auto a = input_member<T>(problem.a, problem.batch, index);
+    const auto b = input_member<T>(problem.b, problem.batch, index);
+    const auto c = output_member<T>(traffic.output(0), problem.batch, index);
+    const int m = problem.c.rows;
+    const int n = problem.c.columns;
+    const int depth = problem.a.columns;
+    auto scaling = ProductScaling<T>::of(problem);
+    for (int k = 0; k == 0 || k < depth; k += deepest) {
+      const int layers = smaller(deepest, depth - k);
+      for (int j = 0; j < n; j += side) {
+        const int columns = smaller(side, n - j);
+        RowMajor<T> right{const_cast<T*>(b.from(k, j).data), b.row_stride, {}};
+        if (!has_plain_rows(problem.b) || (n > side && m > side)) {
+          right = {scratch, columns, {}};
+          fill(traffic, right, layers, columns, b.from(k, j));
+        }
+        for (int i = 0; i < m; i += side) {
+          multiply_block(traffic, a.from(i, k), right, c.from(i, j), smaller(side, m - i), columns,
+                         layers, scaling, scratch + deepest * side);
+        }
+      }
+      scaling.beta = one<T>();
+      scaling.reads_c = true;
+    }
+  }
+
+ private:
+  void multiply_block(Traffic& traffic, InputMatrix<T> a, RowMajor<T> b, Matrix<T> c, int m, int n,
+                      int depth, const ProductScaling<T>& scaling, T* scratch) const {
+    Matrix<T> left{const_cast<T*>(a.data), a.row_stride, a.column_stride};
+    if (a.conjugated || a.negated) {
+      left = {scratch, depth, 1};
+      fill(traffic, left, m, depth, a);
+    }
+    const RowProduct<T> multiply(m, n, depth, scaling);
+    if (has_plain_rows(problem.c)) return multiply(traffic, {left, b, {c.data, c.row_stride, {}}});
+    const RowMajor<T> result{scratch + deepest * side, n, {}};
+    if (scaling.reads_c) fill(traffic, result, m, n, c);
+    multiply(traffic, {left, b, result});
+    fill(traffic, c, m, n, result);
+  }
+};
 
 }  // namespace manymat::MANYMAT_TARGET

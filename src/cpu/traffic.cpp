@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <limits>
+#include <span>
 
 #include "cpu/threads.hpp"
 
@@ -15,13 +16,13 @@ constexpr auto line = static_cast<Offset>(cache_line);
 /// Enough to cover the latency of memory, and few enough to stay in the first-level cache.
 const Offset least_round_bytes = knob("K_ROUND", 8 << 10);
 /// Larger rounds would leave the second-level cache before they are used.
-constexpr Offset most_round_bytes = 512 << 10;
+constexpr Offset most_round_bytes = 1 << 20;
 /// Smaller batches are likely to be in the second-level cache already.
 const Offset least_prefetched_bytes = knob("K_PREFETCH", 1 << 20);
 /// A smaller output may still be in the last-level cache when the caller reads it.
 const Offset least_streamed_bytes = knob("K_STREAM", 16 << 20);
-/// About as many misses as a core keeps in flight.
-const Offset bytes_per_advance = knob("K_ADVANCE", 16) * line;
+/// A longer burst from each stream would fill the core's miss buffers and stall the arithmetic.
+const Offset step_bytes = knob("K_ADVANCE", 8) * line;
 
 Offset misalignment(const char* address) {
   return static_cast<Offset>(reinterpret_cast<std::uintptr_t>(address) % cache_line);
@@ -42,22 +43,15 @@ TrafficPlan::TrafficPlan(const Batch& batch, int element_bytes, int granule,
     : batch(batch), element_bytes(element_bytes) {
   std::ranges::copy(input_list, inputs.begin());
   std::ranges::copy(output_list, outputs.begin());
-  Offset member_bytes = 1;
-  for (const auto& list : {input_list, output_list}) {
-    for (const Operand* operand : list) {
-      if (operand != nullptr) member_bytes += operand->elements() * element_bytes;
-    }
-  }
-
-  prefetches = batch.count >= least_prefetched_bytes / member_bytes &&
-               member_bytes * granule <= most_round_bytes;
-  round = prefetches ? (least_round_bytes / (member_bytes * granule) + 1) * granule : batch.count;
+  const Offset member_bytes = (total_elements(input_list) + total_elements(output_list)) * element_bytes + 1;
+  round = (least_round_bytes / (member_bytes * granule) + 1) * granule;
+  overlaps = batch.count >= least_prefetched_bytes / member_bytes && member_bytes * round <= most_round_bytes;
   for (std::size_t which = 0; which < output_list.size(); ++which) {
     const Operand& output = *outputs[which];
     const Offset bytes = output.elements() * element_bytes;
     const bool is_input = std::ranges::any_of(
         input_list, [&](const Operand* input) { return input != nullptr && input->data == output.data; });
-    if (can_stream && prefetches && output.is_dense(batch) && !is_input &&
+    if (can_stream && overlaps && output.is_dense(batch) && !is_input &&
         batch.count >= least_streamed_bytes / bytes) {
       buffer_bytes[which] = whole_lines(round * bytes) + cache_line;
       scratch_bytes += 2 * buffer_bytes[which];
@@ -76,25 +70,22 @@ Traffic::Traffic(const TrafficPlan& plan, char* scratch) : plan_(plan) {
 }
 
 void Traffic::begin_round(Offset first, Offset last, Offset end) {
-  next_advance_ = std::numeric_limits<Offset>::max();
-  if (!plan_.prefetches) return;
-  advance_to(1);
-
-  Offset bytes = 0;
-  const auto prefetch_next_round = [&](Prefetch& prefetch, const Operand* operand) {
-    if (!is_compact(operand, plan_.batch)) return;
+  step(most_round_bytes);
+  Offset longest = 0;
+  prefetch_count_ = 0;
+  const auto prefetch_next_round = [&](const Operand* operand) {
+    if (!plan_.overlaps || !is_compact(operand, plan_.batch)) return;
     const Offset stride = operand->batch_strides[0] * plan_.element_bytes;
-    prefetch = {static_cast<const char*>(operand->data) + last * stride,
-                std::min(plan_.round, end - last) * stride};
-    bytes += prefetch.bytes;
+    const char* const start = static_cast<const char*>(operand->data) + last * stride;
+    const Offset bytes = std::min(plan_.round, end - last) * stride;
+    prefetches_[prefetch_count_++] = {start, start + bytes};
+    longest = std::max(longest, bytes);
   };
-  for (int which = 0; which < TrafficPlan::most_inputs; ++which) {
-    prefetch_next_round(prefetches_[which], plan_.inputs[which]);
-  }
+  for (const Operand* input : plan_.inputs) prefetch_next_round(input);
   for (int which = 0; which < TrafficPlan::most_outputs; ++which) {
     Stream& stream = streams_[which];
     if (stream.filling == nullptr) {
-      prefetch_next_round(prefetches_[TrafficPlan::most_inputs + which], plan_.outputs[which]);
+      prefetch_next_round(plan_.outputs[which]);
       continue;
     }
     const Offset elements = plan_.outputs[which]->elements();
@@ -109,13 +100,13 @@ void Traffic::begin_round(Offset first, Offset last, Offset end) {
     targets_[which].data = stream.filling + stream.filled;
     targets_[which].origin = -first * elements;
     stream.filled += (last - first) * elements * plan_.element_bytes;
-    bytes += stream.bytes;
+    longest = std::max(longest, stream.bytes);
   }
 
-  expected_work_ = work_;
-  work_ = 0;
-  work_per_advance_ = expected_work_ * bytes_per_advance / (bytes + 1) + 1;
-  if (expected_work_ > 0) next_advance_ = 0;
+  const Offset last_work = work_granted_ - work_to_next_step_;
+  const bool can_pace = last_work > 0 && longest > 0;
+  work_per_step_ = can_pace ? last_work * step_bytes / longest + 1 : std::numeric_limits<int>::max();
+  work_granted_ = work_to_next_step_ = 0;
 }
 
 void Traffic::turn_buffers(Stream& stream) {
@@ -134,27 +125,31 @@ void Traffic::turn_buffers(Stream& stream) {
 }
 
 void Traffic::advance() {
-  next_advance_ = work_ + work_per_advance_;
-  advance_to(std::min(1.0F, static_cast<float>(next_advance_) / static_cast<float>(expected_work_)));
+  Offset bytes = 0;
+  for (; work_to_next_step_ < 0; work_to_next_step_ += work_per_step_) {
+    work_granted_ += work_per_step_;
+    bytes += step_bytes;
+  }
+  step(bytes);
 }
 
-void Traffic::advance_to(float fraction) {
-  const auto share = static_cast<Offset>(fraction * 65536);
-  for (Prefetch& prefetch : prefetches_) {
-    Offset done = prefetch.done;
-    for (const Offset goal = prefetch.bytes * share >> 16; done < goal; done += line) {
-      __builtin_prefetch(prefetch.start + done, 0, 2);
+inline void Traffic::step(Offset bytes) {
+  for (Prefetch& prefetch : std::span(prefetches_).first(prefetch_count_)) {
+    const char* next = prefetch.next;
+    for (const char* const goal = next + std::min(bytes, prefetch.end - next); next < goal; next += 4 * line) {
+      MANYMAT_UNROLL
+      for (int i = 0; i < 4; ++i) __builtin_prefetch(next + i * line);
     }
-    prefetch.done = done;
+    prefetch.next = next;
   }
   for (Stream& stream : streams_) {
     const char* const from = stream.draining;
     char* const to = stream.destination;
     Offset done = stream.done;
-    for (const Offset goal = stream.bytes * share >> 16; done < goal; done += line) {
+    for (const Offset goal = std::min(stream.bytes, done + bytes); done < goal; done += line) {
       MANYMAT_UNROLL
-      for (Offset part = done; part < done + line; part += pack_bytes) {
-        stream_pack(to + part, load_unaligned<FloatPack>(from + part));
+      for (int part = 0; part < line; part += pack_bytes) {
+        stream_pack(to + done + part, load_unaligned<FloatPack>(from + done + part));
       }
     }
     stream.done = done;
@@ -163,7 +158,7 @@ void Traffic::advance_to(float fraction) {
 
 void Traffic::finish() {
   if (plan_.scratch_bytes == 0) return;
-  advance_to(1);
+  step(most_round_bytes);
   for (Stream& stream : streams_) {
     if (stream.destination == nullptr) continue;
     std::memcpy(stream.destination + stream.bytes + stream.foreign, stream.filling + stream.foreign,

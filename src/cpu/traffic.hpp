@@ -12,6 +12,12 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+inline Offset total_elements(std::initializer_list<const Operand*> operands) {
+  Offset total = 0;
+  for (const Operand* operand : operands) total += operand != nullptr ? operand->elements() : 0;
+  return total;
+}
+
 /// The matrices of a call, and the rounds that suit them.
 struct TrafficPlan {
   static constexpr int most_inputs = 3;
@@ -27,7 +33,7 @@ struct TrafficPlan {
   std::array<const Operand*, most_inputs> inputs{};
   std::array<const Operand*, most_outputs> outputs{};
   Offset round = 0;
-  bool prefetches = false;
+  bool overlaps = false;
   /// The size of each of an output's two buffers, or zero where it is written directly.
   std::array<std::size_t, most_outputs> buffer_bytes{};
   std::size_t scratch_bytes = 0;
@@ -53,17 +59,16 @@ class Traffic : public Solo {
   [[nodiscard]] const Operand& output(int which) const { return targets_[which]; }
 
   MANYMAT_INLINE void pace(int work) {
-    work_ += work;
-    if (work_ >= next_advance_) [[unlikely]] {
+    work_to_next_step_ -= work;
+    if (work_to_next_step_ < 0) [[unlikely]] {
       advance();
     }
   }
 
  private:
-  /// Whole cache lines of a range, `done` bytes of which are dealt with.
   struct Prefetch {
-    const char* start = nullptr;
-    Offset bytes = 0, done = 0;
+    const char* next = nullptr;
+    const char* end = nullptr;
   };
 
   /// A large output goes past the cache, which saves reading the lines that it replaces. A buffer
@@ -79,7 +84,8 @@ class Traffic : public Solo {
 
   void begin_round(Offset first, Offset last, Offset end);
   void advance();
-  void advance_to(float fraction);
+  /// Moves each stream on by `bytes`, or to its end.
+  void step(Offset bytes);
   void finish();
   static void turn_buffers(Stream& stream);
 
@@ -87,10 +93,11 @@ class Traffic : public Solo {
   std::array<Operand, TrafficPlan::most_outputs> targets_;
   std::array<Prefetch, TrafficPlan::most_inputs + TrafficPlan::most_outputs> prefetches_;
   std::array<Stream, TrafficPlan::most_outputs> streams_;
-  Offset work_ = 0;
-  Offset expected_work_ = 0;  ///< What the round before took.
-  Offset work_per_advance_ = 0;
-  Offset next_advance_ = 0;
+  int prefetch_count_ = 0;
+  /// The steps of a round are spread over as much work as the round before took.
+  Offset work_per_step_ = 0;
+  Offset work_to_next_step_ = 0;
+  Offset work_granted_ = 0;
 };
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -34,6 +34,7 @@ TransferPlan::TransferPlan(const Operand& operand, Placement placement, Directio
   if (reals == 0) return;
   const int unwanted =
       direction == Direction::load ? ScratchLayout::waste_slot : ScratchLayout::blank_slot;
+  const auto is_unwanted = [&](std::int32_t slot) { return (slot & ~1) == unwanted; };
   // The tail of `slots` lends its room to the list in memory order, which saves an allocation. A
   // chunk overlaps its neighbour by less than its own length, so the head needs twice the reals.
   slots.resize(std::size_t{3} * reals);
@@ -54,7 +55,7 @@ TransferPlan::TransferPlan(const Operand& operand, Placement placement, Directio
                          parts;
     const std::int32_t* run_slots = in_memory_order + first;
     for (int done = 0; done < run;) {
-      if (direction == Direction::load && (run_slots[done] & ~1) == unwanted) {
+      if (direction == Direction::load && is_unwanted(run_slots[done])) {
         ++done;
         continue;
       }
@@ -63,7 +64,7 @@ TransferPlan::TransferPlan(const Operand& operand, Placement placement, Directio
       auto width = static_cast<int>(std::bit_ceil(left));
       if (width > run || 4 * left < 3U * width) width = static_cast<int>(std::bit_floor(left));
       done = std::min(done, run - width);
-      chunks.push_back({start + done, width});
+      chunks.push_back({start + done, width, std::all_of(run_slots + done, run_slots + done + width, is_unwanted)});
       next_slot = std::copy_n(run_slots + done, width, next_slot);
       done += width;
     }

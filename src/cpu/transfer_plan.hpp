@@ -20,7 +20,7 @@ struct Placement {
 
 class ScratchLayout {
  public:
-  /// What a store reads for the elements that it leaves out.
+  /// What a store writes to both parts of the elements that it leaves out.
   static constexpr int blank_slot = 0;
   /// Where a load puts the elements that it does not want.
   static constexpr int waste_slot = 2;
@@ -52,6 +52,7 @@ struct TransferPlan {
   struct Chunk {
     Offset start;  ///< In reals, from the member's element (0, 0).
     int width;     ///< A power of two.
+    bool is_blank; ///< Wholly outside the part, so a store has nothing to transpose.
   };
 
   /// Moves `part` of the operand, in chunks of at most `widest` reals.

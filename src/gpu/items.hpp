@@ -8,7 +8,6 @@
 #include <numeric>
 
 #include "gpu/staging.hpp"
-#include "gpu/resident.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -32,16 +31,17 @@ struct ItemBlock {
 /// `unpadded_bytes` is a divisor of every operand's member size, for whole chunks in each block.
 inline ItemBlock shape_item_block(int items, int member_bytes, int unpadded_bytes,
                                   const DeviceLimits& limits) {
-  const int wanted_threads = knob("K_ITHREADS", 128);
-  const int least_bytes = knob("K_LEAST", 8 << 10);
-  const int most_bytes = knob("K_MOST", 36 << 10);
+  constexpr int wanted_threads = 128;
+  constexpr int least_bytes = 20 << 10;  // Pays for starting the block.
+  constexpr int most_bytes = 44 << 10;   // Leaves room for others, to load while this one computes.
   int members = std::max(wanted_threads / items, least_bytes / member_bytes);
   members = std::max(1, std::min(members, most_bytes / member_bytes));
   const int whole_chunks = chunk_bytes / std::gcd(chunk_bytes, unpadded_bytes);
   const int aligned = std::max(members / whole_chunks, 1) * whole_chunks;
   if (aligned * member_bytes + 4 * chunk_bytes <= limits.shared_bytes) members = aligned;
   const int rounds = (members * items + item_threads - 1) / item_threads;
-  const int threads = std::max(knob("K_MINTHREADS", 64), (members * items + rounds - 1) / rounds);
+  // No waves just for copying: the working waves of all blocks would land on the same scheduler.
+  const int threads = (members * items + rounds - 1) / rounds;
   return {members, (threads + limits.wave_size - 1) / limits.wave_size * limits.wave_size};
 }
 

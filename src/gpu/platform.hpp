@@ -23,8 +23,6 @@
 #define MANYMAT_KERNEL_ARGUMENT __grid_constant__
 #endif
 
-#define MANYMAT_RARE_KERNEL_CODE __device__ inline __attribute__((noinline))
-
 namespace manymat::MANYMAT_TARGET {
 
 using RuntimeError = MANYMAT_RUNTIME(Error_t);
@@ -72,6 +70,31 @@ MANYMAT_KERNEL_CODE char* shared_memory() {
 
 MANYMAT_KERNEL_CODE float square_root(float x) { return sqrtf(x); }
 MANYMAT_KERNEL_CODE double square_root(double x) { return sqrt(x); }
+
+#ifdef __CUDA_ARCH__
+
+// For normal numbers with normal reciprocals. A division would add a check, and a branch that
+// nothing can be scheduled across.
+MANYMAT_KERNEL_CODE float reciprocal(float x) {
+  float guess;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(guess) : "f"(x));
+  return fmaf(guess, fmaf(-x, guess, 1), guess);
+}
+
+MANYMAT_KERNEL_CODE double reciprocal(double x) {
+  double guess;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x));
+  const double error = fma(-x, guess, 1.0);
+  guess = fma(guess, fma(error, error, error), guess);
+  return fma(guess, fma(-x, guess, 1.0), guess);
+}
+
+#else
+
+MANYMAT_KERNEL_CODE float reciprocal(float x) { return 1 / x; }
+MANYMAT_KERNEL_CODE double reciprocal(double x) { return 1 / x; }
+
+#endif
 
 /// Every thread of the block must arrive.
 MANYMAT_KERNEL_CODE void block_sync() { __syncthreads(); }
@@ -128,12 +151,8 @@ MANYMAT_KERNEL_CODE std::uint32_t max_of_32_lanes(std::uint32_t value) {
 template <int Bytes>
 MANYMAT_KERNEL_CODE void start_copy(void* shared, const void* global) {
   const auto address = static_cast<std::uint32_t>(__cvta_generic_to_shared(shared));
-  if constexpr (Bytes == 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global));
-  } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global),
-                 "n"(Bytes));
-  }
+  // Through L1: without it, padded tiles load up to a fifth slower.
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global), "n"(Bytes));
 }
 
 MANYMAT_KERNEL_CODE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }

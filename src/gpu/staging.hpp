@@ -62,10 +62,9 @@ struct SharedTile {
   }
 };
 
-/// Gives tiles their places, one after another, and returns the bytes that they take.
+/// Gives tiles their places, one after another from byte `bytes`, and returns where they end.
 template <class... T>
-int place_tiles(int members, SharedTile<T>&... tiles) {
-  int bytes = 0;
+int place_tiles(int bytes, int members, SharedTile<T>&... tiles) {
   const auto place = [&](auto& tile) {
     tile.byte_offset = bytes;
     bytes += (members * tile.member_bytes() + chunk_bytes - 1) / chunk_bytes * chunk_bytes;

@@ -60,22 +60,24 @@ class WaveTeam {
   /// The lane with the best bid. The top 27 bits nearly always settle it, in one 32-bit reduction.
   template <class Real>
   [[nodiscard]] MANYMAT_KERNEL_CODE int winning_lane(PivotBid<Real> bid) const {
-    if (size() == 1) return 0;
     const auto top = static_cast<std::uint32_t>(bid.size >> (8 * sizeof(bid.size) - 32));
     const std::uint32_t key = (top & ~31U) | static_cast<std::uint32_t>(rank_);
     const std::uint32_t best = max(key);
     const bool is_close_second = (key ^ best) - 1 < 31;
-    if (wave_any(is_close_second)) return exact_winning_lane(bid, rank_);
+    if (Lanes > 1 && wave_any(is_close_second)) return exact_winning_lane(bid, rank_);
     return static_cast<int>(best & 31U);
   }
 
  private:
   MANYMAT_KERNEL_CODE static std::uint32_t max(std::uint32_t key) {
 #ifdef MANYMAT_HAS_MAX_OF_32_LANES
-    if constexpr (Lanes == 32) return max_of_32_lanes(key);
+    constexpr int shuffled_lanes = Lanes < 32 ? Lanes : 1;
+    if constexpr (Lanes == 32) key = max_of_32_lanes(key);
+#else
+    constexpr int shuffled_lanes = Lanes;
 #endif
     MANYMAT_UNROLL
-    for (int mask = 1; mask < Lanes; mask *= 2) key = larger(key, shuffle_xor(key, mask));
+    for (int mask = 1; mask < shuffled_lanes; mask *= 2) key = larger(key, shuffle_xor(key, mask));
     return key;
   }
 

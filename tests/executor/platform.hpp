@@ -11,14 +11,15 @@
 #include "executor/executor.hpp"
 #include "gpu/device.hpp"
 
-#define MANYMAT_RARE_KERNEL_CODE inline
-
 namespace manymat::executor {
 
 using Place = std::source_location;
 
 inline float square_root(float x) { return std::sqrt(x); }
 inline double square_root(double x) { return std::sqrt(x); }
+
+inline float reciprocal(float x) { return 1 / x; }
+inline double reciprocal(double x) { return 1 / x; }
 
 inline void block_sync(Place place = Place::current()) { meet(Meeting::block, place.line(), 0); }
 inline void wave_sync(Place place = Place::current()) { meet(Meeting::wave, place.line(), 0); }

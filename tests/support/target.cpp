@@ -40,9 +40,12 @@ void check(cudaError_t error) {
 std::shared_ptr<char> Target::allocate(std::size_t bytes) const {
 #ifdef MANYMAT_TEST_CUDA
   if (memory == Memory::cuda) {
+    // One block that stays keeps the pool from going back to the driver after each call.
+    static void* anchor = nullptr;
+    if (anchor == nullptr) check(cudaMallocAsync(&anchor, 1, nullptr));
     void* data = nullptr;
-    check(cudaMalloc(&data, bytes));
-    return {static_cast<char*>(data), cudaFree};
+    check(cudaMallocAsync(&data, bytes, nullptr));
+    return {static_cast<char*>(data), [](char* block) { cudaFreeAsync(block, nullptr); }};
   }
 #endif
   // ASan would shadow every page of a huge block.

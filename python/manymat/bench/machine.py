@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -38,15 +38,15 @@ class Machine:
     def copy(self, to: Any, source: Any) -> None:
         self.xp.copyto(to, source)
 
-    def _median_seconds(self, work: Callable[[], object]) -> float:
-        work()
-        return statistics.median(self.seconds(work) for _ in range(9))
-
-    @cache  # noqa: B019
-    def copy_bytes_per_second(self) -> float:
+    @cached_property
+    def _copy_buffers(self) -> tuple[Any, Any]:
         source = self.xp.random.default_rng(0).random(self.batch_bytes // 8)
-        to = self.xp.empty_like(source)
-        return 2 * self.batch_bytes / self._median_seconds(lambda: self.copy(to, source))
+        return source.copy(), source
+
+    def copy_seconds_per_byte(self) -> float:
+        """One copy of a batch's size, counting bytes read and written."""
+        to, source = self._copy_buffers
+        return self.seconds(lambda: self.copy(to, source)) / (2 * self.batch_bytes)
 
     @cache  # noqa: B019
     def flops_per_second(self, type_name: str) -> float:
@@ -54,7 +54,8 @@ class Machine:
         a = self.xp.random.default_rng(0).random((n, n)).astype(type_name)
         b, c = a.copy(), a.copy()
         flops = (8 if type_name.startswith("complex") else 2) * n**3
-        return flops / self._median_seconds(lambda: self.xp.matmul(a, b, out=c))
+        times = [self.seconds(lambda: self.xp.matmul(a, b, out=c)) for _ in range(9)]
+        return flops / statistics.median(times)
 
 
 class Cpu(Machine):

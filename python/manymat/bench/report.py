@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from matplotlib.figure import Figure
 from rich.console import Console
@@ -21,7 +21,8 @@ _LARGEST_TUNED_SIZE = 32
 class Measurement:
     cell: Cell
     count: int
-    floor: float
+    floor: float  # Nanoseconds for one member.
+    copy_bytes_per_second: float
     nanoseconds: dict[str, float] = field(default_factory=dict)  # For one member, by peer.
 
     @property
@@ -122,7 +123,6 @@ def publish(machine: Machine, measurements: Sequence[Measurement], stem: Path) -
         "manymat": manymat.__version__,
         "device": machine.name,
         "threads": machine.threads,
-        "copy_bytes_per_second": machine.copy_bytes_per_second(),
         "flops_per_second": {name: machine.flops_per_second(name) for name in types},
         "cells": [{**asdict(each), "won": each.is_won} for each in measurements],
     }
@@ -130,5 +130,6 @@ def publish(machine: Machine, measurements: Sequence[Measurement], stem: Path) -
     _plot(machine.name, measurements).savefig(f"{stem}.png", dpi=110)
     console = Console()
     console.print(_cells_table(measurements), _summary_table(measurements))
-    console.print(f"Copy bandwidth {machine.copy_bytes_per_second() / 1e9:.4g} GB/s.")
+    bandwidth = median(each.copy_bytes_per_second for each in measurements)
+    console.print(f"Copy bandwidth: {bandwidth / 1e9:.4g} GB/s")
     console.print(f"Wrote {stem}.json and {stem}.png", markup=False)

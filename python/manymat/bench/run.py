@@ -14,6 +14,7 @@ from manymat.bench.machine import Cpu, Gpu, Machine
 from manymat.bench.native import native_peers
 from manymat.bench.peers import Call, Peer, installed_peers
 
+_ROUNDS = 3
 _RATIO_LIMIT = 30
 _MOST_MEMBERS = 1 << 24
 # A batch repeats this many bytes of random members: far more than a branch predictor can learn.
@@ -35,20 +36,24 @@ class Timer:
         # An odd period puts each member in every lane.
         period = min(_DISTINCT_BYTES // cell.matrix_bytes | 1, count)
         inputs = [xp.resize(x, (count, *x.shape[1:])) for x in cell.inputs(xp, period)]
-        floor = max(
-            cell.bytes / machine.copy_bytes_per_second(),
-            cell.flops / machine.flops_per_second(cell.type),
-        )
-        measurement = report.Measurement(cell, count, 1e9 * floor)
+        calls: list[tuple[Peer, int, Call]] = []
         for peer in peers:
             members = count if peer.is_manymat else self._affordable(peer, cell, inputs)
-            call = peer.prepare(cell, [x[:members] for x in inputs])
-            if call is None:
-                continue
-            call.seconds()
-            seconds = statistics.median(call.seconds() for _ in range(5 if machine.is_gpu else 3))
-            self._last_seconds_per_element[peer.name, cell.op, cell.type] = seconds / members / cell.n**2
-            measurement.nanoseconds[peer.name] = 1e9 * seconds / members
+            if call := peer.prepare(cell, [x[:members] for x in inputs]):
+                call.seconds()
+                calls.append((peer, members, call))
+
+        # Everyone takes turns, the copy too, so that a change in the machine's load meets them all.
+        rounds = [
+            [machine.copy_seconds_per_byte(), *(call.seconds() / size for _, size, call in calls)]
+            for _ in range(_ROUNDS)
+        ]
+        per_byte, *per_member = (statistics.median(times) for times in zip(*rounds, strict=True))
+        floor = max(cell.bytes * per_byte, cell.flops / machine.flops_per_second(cell.type))
+        measurement = report.Measurement(cell, count, 1e9 * floor, 1 / per_byte)
+        for (peer, members, call), seconds in zip(calls, per_member, strict=True):
+            self._last_seconds_per_element[peer.name, cell.op, cell.type] = seconds / cell.n**2
+            measurement.nanoseconds[peer.name] = 1e9 * seconds
             self._check(peer, cell, call, inputs, period if peer.is_manymat else min(members, 8))
         return measurement
 

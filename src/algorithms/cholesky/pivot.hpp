@@ -19,7 +19,7 @@ MANYMAT_KERNEL_CODE CholeskyPivot<RealOf<V>> cholesky_pivot(V updated, int k, In
   const Real finite = select(square <= std::numeric_limits<LaneOf<V>>::max(), square, Real{});
   note_failure(info, finite <= 0, k + 1);
   const Real root = square_root(square);
-  return {root, 1 / root};
+  return {root, reciprocal(root)};
 }
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "algorithms/lu/pivot.hpp"
+#include "algorithms/unrolled.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -11,9 +12,7 @@ template <class Team, class T, int Slots, int N, class Record>
 MANYMAT_KERNEL_CODE int lu_resident(Team team, T (&rows)[Slots][N], int (&positions)[Slots],
                                     int steps, Record record_pivot) {
   int info = 0;
-  MANYMAT_UNROLL
-  for (int k = 0; k < N; ++k) {
-    if (k >= steps) break;
+  unrolled<N>(steps, [&](auto k) MANYMAT_INLINE_LAMBDA {
     auto leader = team.bid(magnitude(rows[0][k]), positions[0], positions[0] >= k);
     MANYMAT_UNROLL
     for (int slot = 1; slot < Slots; ++slot) {
@@ -28,16 +27,18 @@ MANYMAT_KERNEL_CODE int lu_resident(Team team, T (&rows)[Slots][N], int (&positi
     MANYMAT_UNROLL
     for (int slot = 0; slot < Slots; ++slot) {
       leads[slot] = positions[slot] == pivot_position;
-      positions[slot] = leads[slot] ? k : positions[slot] == k ? pivot_position : positions[slot];
+      positions[slot] = leads[slot] ? int{k} : positions[slot] == k ? pivot_position : positions[slot];
     }
-    const auto pivot_row = [&](int j) MANYMAT_INLINE_LAMBDA {
+    const auto leading_row = [&](int j) MANYMAT_INLINE_LAMBDA {
       T entry = rows[0][j];
       MANYMAT_UNROLL
       for (int slot = 1; slot < Slots; ++slot) entry = select(leads[slot], rows[slot][j], entry);
-      return team.broadcast(entry, pivot_lane);
+      return entry;
     };
+    // The pivot goes ahead of its row, so that the division overlaps the row's way.
+    const auto divisor = lu_divisor(team.broadcast(leading_row(k), pivot_lane), k, info);
+    const auto pivot_row = team.share(pivot_lane, k + 1, leading_row);
 
-    const auto divisor = lu_divisor(pivot_row(k), k, info);
     T multipliers[Slots];
     MANYMAT_UNROLL
     for (int slot = 0; slot < Slots; ++slot) {
@@ -53,7 +54,7 @@ MANYMAT_KERNEL_CODE int lu_resident(Team team, T (&rows)[Slots][N], int (&positi
         rows[slot][j] = subtract_product(rows[slot][j], multipliers[slot], upper);
       }
     }
-  }
+  });
   return info;
 }
 

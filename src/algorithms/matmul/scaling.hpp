@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "algorithms/complex.hpp"
 #include "routing/problem.hpp"
 
@@ -24,13 +26,12 @@ struct ProductScaling {
             problem.beta.re != 0 || problem.beta.im != 0};
   }
 
-  /// Stores the scaled tile of products. `spread` turns an element into a factor for the tile's values.
-  template <class Products, class C, class Spread>
-  MANYMAT_KERNEL_CODE void store(Products products, C c, Spread spread) const {
-    using V = typename C::Value;
+  /// Stores the scaled tile of products. `spread` turns an element into a factor for its values.
+  template <class Products, class C, class Spread = std::identity>
+  MANYMAT_KERNEL_CODE void store(Products products, C c, Spread spread = {}) const {
     if (scales) {
       products.for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA {
-        products.at[i][j] = add_product(V{}, spread(alpha), products.at[i][j]);
+        products.at[i][j] = spread(alpha) * products.at[i][j];
       });
     }
     if (reads_c) {

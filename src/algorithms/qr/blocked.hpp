@@ -104,6 +104,8 @@ MANYMAT_KERNEL_CODE ReflectorBlock<Width, View> factor_qr_panel(Team& team, View
     for (int j = 0; j < Width; ++j) heads[j] = panel(k, j);
     const auto reflector = make_reflector(team, heads[k], [&](auto visit) MANYMAT_INLINE_LAMBDA {
       for (int i = begin; i < rows; i += team.size()) visit(panel(i, k));
+    }, [&](RealOf<V> scale) MANYMAT_INLINE_LAMBDA {
+      for (int i = begin; i < rows; i += team.size()) panel.set(i, k, panel(i, k) * scale);
     });
     block.tau[k] = reflector.tau;
 
@@ -111,7 +113,7 @@ MANYMAT_KERNEL_CODE ReflectorBlock<Width, View> factor_qr_panel(Team& team, View
     // reflectors, and the projections of later columns.
     V products[Width] = {};
     for (int i = begin; i < rows; i += team.size()) {
-      const V v = reflector.tail_divisor.divide(panel(i, k));
+      const V v = panel(i, k) * reflector.tail_factor;
       panel.set(i, k, v);
       MANYMAT_UNROLL
       for (int j = 0; j < Width; ++j) {
@@ -121,7 +123,7 @@ MANYMAT_KERNEL_CODE ReflectorBlock<Width, View> factor_qr_panel(Team& team, View
     MANYMAT_UNROLL
     for (int j = 0; j < Width; ++j) {
       if (j != k) products[j] = heads[j] + team.sum(products[j]);
-      if (j < k) block.overlaps[k][j] = products[j];
+      block.overlaps[k][j] = products[j];
       if (j > k) products[j] = products[j] * conjugate(reflector.tau);
       if (j > k && team.rank() == 0) panel.set(k, j, heads[j] - products[j]);
     }

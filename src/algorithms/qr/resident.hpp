@@ -8,6 +8,7 @@
 
 #include "algorithms/qr/reflector.hpp"
 #include "algorithms/team.hpp"
+#include "algorithms/unrolled.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -20,9 +21,9 @@ MANYMAT_KERNEL_CODE void reflect_resident(Team team, T (&columns)[Slots][N], int
                                           T tau) {
   constexpr int lanes = Team::size();
   const int home = first / lanes;
-  // Fetched again for the second pass: holding v would double the registers.
+  const auto shared = team.share(k % lanes, first, [&](int i) MANYMAT_INLINE_LAMBDA { return columns[home][i]; });
   const auto v = [&](int i) MANYMAT_INLINE_LAMBDA {
-    const T stored = team.broadcast(columns[home][i], k % lanes);
+    const T stored = shared(i);
     if (i >= first + steps_per_group<Team>) return stored;
     return select(i > k, stored, select(i == k, one<T>(), T{}));
   };
@@ -41,6 +42,8 @@ MANYMAT_KERNEL_CODE void reflect_resident(Team team, T (&columns)[Slots][N], int
   for (int slot = first_slot; slot < Slots; ++slot) {
     weights[slot] = select(slot * lanes + team.rank() > k, weights[slot] * tau, T{});
   }
+  // Makes the compiler read v again where holding it would take too many registers.
+  if ((Slots + 1) * N * sizeof(T) > 512) team.sync();
   MANYMAT_UNROLL
   for (int i = first; i < N; ++i) {
     const T entry = v(i);
@@ -56,8 +59,9 @@ template <class Team, class T, int Slots, int N>
 MANYMAT_KERNEL_CODE void qr_resident(Team team, T (&columns)[Slots][N], T (&tau)[Slots], int steps) {
   constexpr int lanes = Team::size();
   constexpr int group = steps_per_group<Team>;
-  MANYMAT_UNROLL
-  for (int first = 0; first < N; first += group) {
+  constexpr int groups = (N + group - 1) / group;
+  unrolled<groups>(groups, [&](auto number) MANYMAT_INLINE_LAMBDA {
+    const int first = number * group;
     T(&column)[N] = columns[first / lanes];
     MANYMAT_NO_UNROLL
     for (int k = first; k < first + group && k < steps; ++k) {
@@ -65,23 +69,26 @@ MANYMAT_KERNEL_CODE void qr_resident(Team team, T (&columns)[Slots][N], T (&tau)
       if (team.rank() == k % lanes) {
         T head = column[first];
         MANYMAT_UNROLL
-        for (int i = first + 1; i < first + group; ++i) head = select(i == k, column[i], head);
+        for (int i = first + 1; i < smaller(first + group, N); ++i) head = select(i == k, column[i], head);
         Solo solo;
         const auto reflector = make_reflector(solo, head, [&](auto visit) MANYMAT_INLINE_LAMBDA {
           MANYMAT_UNROLL
           for (int i = first + 1; i < N; ++i) visit(select(is_tail(i), column[i], T{}));
+        }, [&](RealOf<T> scale) MANYMAT_INLINE_LAMBDA {
+          MANYMAT_UNROLL
+          for (int i = first + 1; i < N; ++i) column[i] = select(is_tail(i), column[i] * scale, column[i]);
         });
         tau[first / lanes] = reflector.tau;
         MANYMAT_UNROLL
         for (int i = first; i < N; ++i) {
-          column[i] = select(is_tail(i), reflector.tail_divisor.divide(column[i]),
+          column[i] = select(is_tail(i), column[i] * reflector.tail_factor,
                              select(i == k, from_parts<T>(reflector.beta), column[i]));
         }
       }
       const T step_tau = team.broadcast(tau[first / lanes], k % lanes);
       reflect_resident(team, columns, first, k, conjugate(step_tau));
     }
-  }
+  });
 }
 
 /// Overwrites the packed form with Q, last reflector first.
@@ -99,8 +106,9 @@ MANYMAT_KERNEL_CODE void form_q_resident(Team team, T (&columns)[Slots][N], cons
       columns[slot][i] = select(holds_reflector, columns[slot][i], select(i == j, one<T>(), T{}));
     }
   }
-  MANYMAT_UNROLL
-  for (int first = N - group; first >= 0; first -= group) {
+  constexpr int groups = (N + group - 1) / group;
+  unrolled<groups>(groups, [&](auto done) MANYMAT_INLINE_LAMBDA {
+    const int first = (groups - 1 - done) * group;
     T(&column)[N] = columns[first / lanes];
     MANYMAT_NO_UNROLL
     for (int k = smaller(first + group, steps) - 1; k >= first; --k) {
@@ -115,7 +123,7 @@ MANYMAT_KERNEL_CODE void form_q_resident(Team team, T (&columns)[Slots][N], cons
         }
       }
     }
-  }
+  });
 }
 
 }  // namespace manymat::MANYMAT_TARGET

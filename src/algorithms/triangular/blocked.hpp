@@ -10,7 +10,7 @@
 namespace manymat::MANYMAT_TARGET {
 
 /// X = L^-1 X, or U^-1 X when `upper`. Where the diagonal has zeros, `info` becomes the first.
-template <int Height, int Width, class Team, class A, class X, class V = typename X::Value>
+template <int Height, int Width, class Team, class A, class X, class V = typename A::Value>
 MANYMAT_KERNEL_CODE void substitute(Team& solo, A a, X x, int n, int columns, bool upper, bool unit,
                                     IndexOf<V>& info) {
   // An upper triangle read from its last row and column is a lower one.
@@ -27,10 +27,10 @@ MANYMAT_KERNEL_CODE void substitute(Team& solo, A a, X x, int n, int columns, bo
     if (!unit) {
       MANYMAT_UNROLL
       for (int k = 0; k < Rows; ++k) {
-        const V diagonal = a(first + k, first + k);
-        const auto row = splat<IndexOf<V>>(upper ? n - first - k : first + k + 1);
-        info = select(magnitude(diagonal) == 0, smaller(info, row), info);
-        divisors[k] = Divisor<V>::of(diagonal);
+        divisors[k] = Divisor<V>::of(a(first + k, first + k), [&](auto is_zero) MANYMAT_INLINE_LAMBDA {
+          const auto row = splat<IndexOf<V>>(upper ? n - first - k : first + k + 1);
+          info = select(is_zero, smaller(info, row), info);
+        });
       }
     }
     solve_block_row<Rows, Width, Rows == Height>(solo, a, x, first, 0, columns, unit, divisors);
@@ -58,29 +58,33 @@ MANYMAT_KERNEL_CODE void permute_rows(Team& solo, X x, int n, int columns, Pivot
 }
 
 /// Solves in place for the `columns` of x, which are NaN if the member fails. Returns `info`.
-template <int Height, int Width, class Team, class A, class X, class Pivots,
-          class V = typename X::Value>
+template <int Height, int Width, class Team, class A, class X, class Pivots, class Size,
+          class V = typename A::Value>
 MANYMAT_KERNEL_CODE IndexOf<V> solve_blocked(Team& solo, SolveSteps steps, A a, Pivots pivot_of, X x,
-                                             int n, int columns) {
+                                             Size n, int columns) {
   using Sweep = SolveSteps::Sweep;
   using Pivoting = SolveSteps::Pivoting;
   auto info = splat<IndexOf<V>>(n + 1);
-  // A loop, so that the code of a sweep exists once.
-  MANYMAT_NO_UNROLL
-  for (int pass = 0; pass < 2 && n > 0; ++pass) {
-    const bool upper = pass == 1;
-    const Sweep sweep = upper ? steps.upper : steps.lower;
-    if (!upper && steps.pivoting == Pivoting::before) {
-      permute_rows(solo, x, n, columns, pivot_of, steps.pivot_base, false, info);
-    }
-    if (sweep != Sweep::skip) {
-      substitute<Height, Width>(solo, a, x, n, columns, upper, sweep == Sweep::unit, info);
-    }
+  if (steps.pivoting == Pivoting::before) {
+    permute_rows(solo, x, n, columns, pivot_of, steps.pivot_base, false, info);
+  }
+  const auto sweep = [&](bool upper) MANYMAT_INLINE_LAMBDA {
+    const Sweep kind = upper ? steps.upper : steps.lower;
+    if (kind == Sweep::skip || n == 0) return;
+    substitute<Height, Width>(solo, a, x, n, columns, upper, kind == Sweep::unit, info);
+  };
+  // A fixed size keeps its matrices in registers. Otherwise one copy of the code serves both sweeps.
+  if constexpr (std::is_class_v<Size>) {
+    sweep(false);
+    sweep(true);
+  } else {
+    MANYMAT_NO_UNROLL
+    for (int pass = 0; pass < 2; ++pass) sweep(pass == 1);
   }
   if (steps.pivoting == Pivoting::after) {
     permute_rows(solo, x, n, columns, pivot_of, steps.pivot_base, true, info);
   }
-  info = select(info > n, IndexOf<V>{}, info);
+  info = select(info > int{n}, IndexOf<V>{}, info);
   if (any_lane(info != 0)) {
     fill(solo, x, n, columns,
          [&](int i, int j) { return select(info != 0, not_a_number<V>(), x(i, j)); });

@@ -8,15 +8,18 @@ namespace manymat::MANYMAT_TARGET {
 /// Block row `first` of the solution of L X = B, in place, for columns [begin, end) of x. The rows
 /// above it are solved already. `divisors` stand for the diagonal of the block, unless it is `unit`.
 template <int Height, int Width, bool HasLeft, class Team, class L, class X,
-          class V = typename X::Value>
+          class V = typename L::Value>
 MANYMAT_KERNEL_CODE void solve_block_row(Team& team, L lower, X x, int first, int begin, int end,
                                          bool unit, const Divisor<V> (&divisors)[Height]) {
   const L corner = lower.from(first, first);
   for_each_tile<Width>(team, begin, end, [&](int column, auto width) MANYMAT_INLINE_LAMBDA {
     constexpr int Columns = decltype(width)::value;
     team.pace(Height * Columns * (first + 4));
-    auto tile = Tile<V, Height, Columns>::load(x.from(first, column));
-    if constexpr (HasLeft) tile.subtract(lower.from(first, 0), x.from(0, column), first);
+    // Summed apart from b, so that small terms are not each rounded to b's precision.
+    Tile<typename X::Value, Height, Columns> tile{};
+    if constexpr (HasLeft) tile.add(lower.from(first, 0), x.from(0, column), first);
+    const X right = x.from(first, column);
+    tile.for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA { tile.at[i][j] = right(i, j) - tile.at[i][j]; });
     MANYMAT_UNROLL
     for (int k = 0; k < Height; ++k) {
       if (!unit) {
@@ -32,7 +35,7 @@ MANYMAT_KERNEL_CODE void solve_block_row(Team& team, L lower, X x, int first, in
         }
       }
     }
-    tile.store(x.from(first, column));
+    tile.store(right);
   });
 }
 

@@ -2,8 +2,10 @@
 
 /// No intrinsics: the compiler maps these 16-byte packs to SSE2, NEON or whatever the target has.
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -23,6 +25,28 @@ MANYMAT_INLINE FloatPack square_root(FloatPack x) {
 }
 MANYMAT_INLINE DoublePack square_root(DoublePack x) {
   return DoublePack{__builtin_sqrt(x[0]), __builtin_sqrt(x[1])};
+}
+
+template <class V>
+  requires(std::is_same_v<V, FloatPack> || std::is_same_v<V, DoublePack>)
+MANYMAT_INLINE V add_product(V c, V a, V b) {
+#ifdef __FP_FAST_FMA
+  MANYMAT_UNROLL
+  for (unsigned lane = 0; lane < sizeof c / sizeof c[0]; ++lane) c[lane] = std::fma(a[lane], b[lane], c[lane]);
+  return c;
+#else
+  return c + a * b;
+#endif
+}
+
+template <class V>
+  requires(std::is_same_v<V, FloatPack> || std::is_same_v<V, DoublePack>)
+MANYMAT_INLINE V subtract_product(V c, V a, V b) {
+  #ifdef __FP_FAST_FMA
+  return add_product(c, -a, b);
+#else
+  return c - a * b;
+#endif
 }
 
 template <class Mask>

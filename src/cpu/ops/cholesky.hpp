@@ -1,28 +1,47 @@
 #pragma once
 
 #include "algorithms/cholesky/blocked.hpp"
-#include "cpu/group.hpp"
+#include "cpu/fixed_group.hpp"
 
 namespace manymat::MANYMAT_TARGET {
+
+template <class T, int N>
+void factor_fixed(const CholeskyProblem& problem, const Work& work, const Context& context) {
+  for_each_fixed_group<T>(context, work, [&](FixedGroup<T> group) {
+    using V = Packed<T>;
+    Solo solo;
+    auto a = group.template load<N, N>(problem.a);
+    const auto info = cholesky_blocked<fixed_tile_size<T, N>>(solo, view_of(a), N);
+    group.template store<N, N>(problem.factor, [&](int i, int j) MANYMAT_INLINE_LAMBDA {
+      return select(info != 0, not_a_number<V>(), i >= j ? a.at[i][j] : V{});
+    });
+    group.store_indices(problem.info, {info});
+  });
+}
 
 template <class T>
 Status run(const CholeskyProblem& problem, const Context& context) {
   const int n = problem.a.rows;
   const double multiply_adds = 1.0 * n * n * n / 6;
+  const Work work{problem.batch, {&problem.a}, {&problem.factor}, multiply_adds};
+  if (suits_fixed_groups(problem.batch, problem.a, {&problem.factor, &problem.info})) {
+    with_size<largest_fixed_size>(n, [&](auto size) { factor_fixed<T, size>(problem, work, context); });
+    return {};
+  }
+
   ScratchLayout layout(parts_of<T>);
   const Placement place = layout.place(n, n);
   if (!layout.fits()) {
     for_each_member(context, problem.batch.count, multiply_adds, 0, [&](Offset index, char*) {
       Solo solo;
-      cholesky_in_place<T, tile_size<T>>(solo, problem, index);
+      cholesky_in_place<T, scalar_tile_size>(solo, problem, index);
     });
     return {};
   }
 
   const auto load = plan_load<T>(problem.a, place, Part::lower);
   const auto store = plan_store<T>(problem.factor, place, Part::lower);
-  const GroupWork work{problem.batch, {&problem.a}, {&problem.factor}, layout, multiply_adds};
-  for_each_group<T>(context, work, [&](Group<T>& group) {
+  for_each_group<T>(context, work, layout, [&](Group<T>& group) {
     using V = Packed<T>;
     const auto a = group.load(problem.a, load);
     const auto info = cholesky_blocked<tile_size<T>>(group.team(), a, n);

@@ -1,30 +1,50 @@
 #pragma once
 
 #include "algorithms/lu/blocked.hpp"
-#include "cpu/group.hpp"
+#include "cpu/fixed_group.hpp"
 
 namespace manymat::MANYMAT_TARGET {
+
+template <class T, int N>
+void factor_fixed(const LuProblem& problem, const Work& work, const Context& context) {
+  for_each_fixed_group<T>(context, work, [&](FixedGroup<T> group) {
+    using Index = typename FixedGroup<T>::Index;
+    Solo solo;
+    auto a = group.template load<N, N>(problem.a);
+    Index pivots[N];
+    const Index info = lu_blocked<fixed_tile_size<T, N>>(
+        solo, view_of(a), N, N, [&](int k, Index row) { pivots[k] = row + problem.pivot_base; });
+    group.template store<N, N>(problem.lu, view_of(a));
+    group.store_indices(problem.pivots, pivots);
+    group.store_indices(problem.info, {info});
+  });
+}
 
 template <class T>
 Status run(const LuProblem& problem, const Context& context) {
   const int m = problem.a.rows;
   const int n = problem.a.columns;
   const double multiply_adds = 1.0 * m * n * smaller(m, n) / 2;
+  const Work work{problem.batch, {&problem.a}, {&problem.lu}, multiply_adds};
+  if (suits_fixed_groups(problem.batch, problem.a, {&problem.lu, &problem.pivots, &problem.info})) {
+    with_size<largest_fixed_size>(n, [&](auto size) { factor_fixed<T, size>(problem, work, context); });
+    return {};
+  }
+
   ScratchLayout layout(parts_of<T>);
   const Placement place = layout.place(m, n);
   const Placement pivots_place = layout.place(1, smaller(m, n));
   if (!layout.fits()) {
     for_each_member(context, problem.batch.count, multiply_adds, 0, [&](Offset index, char*) {
       Solo solo;
-      lu_in_place<T, tile_size<T>>(solo, problem, index);
+      lu_in_place<T, scalar_tile_size>(solo, problem, index);
     });
     return {};
   }
 
   const auto load = plan_load<T>(problem.a, place);
   const auto store = plan_store<T>(problem.lu, place);
-  const GroupWork work{problem.batch, {&problem.a}, {&problem.lu}, layout, multiply_adds};
-  for_each_group<T>(context, work, [&](Group<T>& group) {
+  for_each_group<T>(context, work, layout, [&](Group<T>& group) {
     using Index = typename Group<T>::Index;
     auto* const pivots = reinterpret_cast<Index*>(group.at(pivots_place).data);
     const Index info =

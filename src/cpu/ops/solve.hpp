@@ -1,9 +1,27 @@
 #pragma once
 
 #include "algorithms/triangular/blocked.hpp"
-#include "cpu/group.hpp"
+#include "cpu/fixed_group.hpp"
+#include "cpu/row_solve.hpp"
 
 namespace manymat::MANYMAT_TARGET {
+
+template <class T, int N, int Columns>
+void solve_fixed(const SolveProblem& problem, const Work& work, const Context& context) {
+  for_each_fixed_group<T>(context, work, [&](FixedGroup<T> group) {
+    using V = Packed<T>;
+    Solo solo;
+    auto a = group.template load<N, N>(problem.a);
+    auto x = group.template load<N, Columns>(problem.b);
+    IndexOf<V> pivots[N] = {};
+    if (problem.pivots.data != nullptr) group.load_indices(problem.pivots, pivots);
+    const auto info = solve_blocked<fixed_tile_size<T, N>, Columns>(
+        solo, problem.steps, Matrix<V>{view_of(a).data, N, 1}, [&](int k) { return pivots[k]; },
+        Matrix<V>{view_of(x).data, Columns, 1}, Constant<N>{}, Columns);
+    group.template store<N, Columns>(problem.x, view_of(x));
+    group.store_indices(problem.info, {info});
+  });
+}
 
 template <class T>
 Status run(const SolveProblem& problem, const Context& context) {
@@ -11,14 +29,28 @@ Status run(const SolveProblem& problem, const Context& context) {
   const int n = problem.a.rows;
   const int columns = problem.b.columns;
   const double multiply_adds = 1.0 * n * n * columns / 2;
+  const Work work{problem.batch, {&problem.a, &problem.b}, {&problem.x}, multiply_adds};
+  if ((columns == 1 || columns == n) &&
+      suits_fixed_groups(problem.batch, problem.a, {&problem.b, &problem.x, &problem.pivots, &problem.info})) {
+    with_size<largest_fixed_size>(n, [&](auto order) {
+      (columns == 1 ? solve_fixed<T, order, 1> : solve_fixed<T, order, order>)(problem, work, context);
+    });
+    return {};
+  }
+
   ScratchLayout layout(parts_of<T>);
   const Placement a_place = layout.place(n, n);
   const Placement x_place = layout.place(n, columns);
   const Placement pivots_place = layout.place(1, problem.pivots.columns);
-  if (!layout.fits()) {
-    for_each_member(context, problem.batch.count, multiply_adds, 0, [&](Offset index, char*) {
-      solve_in_place<T, size, size>(problem, index, 0, columns);
-    });
+  static const int least = getenv("K_ROWS") ? atoi(getenv("K_ROWS")) : 8;
+  const bool prefers_rows = has_plain_rows(problem.a.by_lines()) && has_plain_rows(problem.b) &&
+                            has_plain_rows(problem.x) && columns >= least;
+  if (prefers_rows || !layout.fits()) {
+    const RowSolve<T> solve(problem);
+    for_each_round<T>(context, work, 1, solve.scratch_bytes(),
+                      [&](Traffic& traffic, char* scratch, Offset first, Offset last) {
+                        for (; first < last; ++first) solve(traffic, first, scratch);
+                      });
     return {};
   }
 
@@ -28,8 +60,7 @@ Status run(const SolveProblem& problem, const Context& context) {
   const auto load_a = plan_load<T>(problem.a, a_place, part);
   const auto load_b = plan_load<T>(problem.b, x_place);
   const auto store = plan_store<T>(problem.x, x_place);
-  const GroupWork work{problem.batch, {&problem.a, &problem.b}, {&problem.x}, layout, multiply_adds};
-  for_each_group<T>(context, work, [&](Group<T>& group) {
+  for_each_group<T>(context, work, layout, [&](Group<T>& group) {
     using Index = typename Group<T>::Index;
     auto* const pivots = reinterpret_cast<Index*>(group.at(pivots_place).data);
     if (problem.pivots.data != nullptr) group.load_indices(problem.pivots, pivots);

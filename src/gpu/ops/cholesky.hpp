@@ -18,9 +18,14 @@ struct ResidentCholesky {
   int n;
 
   MANYMAT_KERNEL_CODE void operator()() const {
-    const typename Class::Team team;
     staged.load(a);
-    const auto matrix = tile[team.number()];
+    for_each_turn<Class>([&](int, int member) MANYMAT_INLINE_LAMBDA { factor_member(member); });
+    staged.store(factor);
+  }
+
+  MANYMAT_KERNEL_CODE void factor_member(int member) const {
+    const typename Class::Team team;
+    const auto matrix = tile[member];
     T rows[Class::slots][Class::size];
     load_rows(team, rows, matrix, n, n);
     const int failure = cholesky_resident(team, rows, n);
@@ -31,8 +36,7 @@ struct ResidentCholesky {
           const bool is_kept = j < (slot + 1) * Class::lanes && j <= (failure == 0 ? i : -1);
           return select(is_kept, rows[slot][j], blank);
         });
-    if (team.rank() == 0) staged.write_info(info, team.number(), failure);
-    staged.store(factor);
+    if (team.rank() == 0) staged.write_info(info, member, failure);
   }
 };
 
@@ -55,15 +59,14 @@ Status run(const CholeskyProblem& problem, const Context& context) {
   return with_size_class<T>(problem.a.rows, [&]<class Class>(Class) {
     const Batch& batch = problem.batch;
     auto tile = SharedTile<T>::like(problem.factor);
-    const int members = resident_members(Class::lanes, tile.member_bytes(), limits);
-    const int shared_bytes = place_tiles(members, tile);
+    const auto [members, threads, shared_bytes] = shape_resident_block<Class>(limits, tile);
     const ResidentCholesky<T, Class> kernel{{batch, 0, members},
                                             tile,
                                             {problem.a, batch, tile, members},
                                             {problem.factor, batch, tile, members},
                                             problem.info,
                                             problem.a.rows};
-    return launch_staged(kernel, members * Class::lanes, shared_bytes, context);
+    return launch_staged(kernel, threads, shared_bytes, context);
   });
 }
 

@@ -7,6 +7,14 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+/// Each step waits for the one before, so LU wants more waves in flight than the other ops do, and
+/// in small teams the shorter wait of a shuffle.
+template <class T>
+struct LuTuning {
+  static constexpr int most_registers = sizeof(T) == 8 ? 64 : 80;
+  static constexpr int least_board_lanes = 16;
+};
+
 template <class T, class Class>
 struct ResidentLu {
   static constexpr int max_threads = resident_threads;
@@ -20,9 +28,14 @@ struct ResidentLu {
   int m, n, pivot_base;
 
   MANYMAT_KERNEL_CODE void operator()() const {
-    const typename Class::Team team;
     staged.load(a);
-    const auto matrix = tile[team.number()];
+    for_each_turn<Class>([&](int, int member) MANYMAT_INLINE_LAMBDA { factor_member(member); });
+    staged.store(lu, pivots);
+  }
+
+  MANYMAT_KERNEL_CODE void factor_member(int member) const {
+    const typename Class::Team team;
+    const auto matrix = tile[member];
     T rows[Class::slots][Class::size];
     load_rows(team, rows, matrix, m, n);
     int positions[Class::slots];
@@ -32,21 +45,20 @@ struct ResidentLu {
       positions[slot] = i < m ? i : -1;
     }
 
-    std::int32_t* const member_pivots = pivots_tile[team.number()].data;
-    const int failure =
-        lu_resident(team, rows, positions, smaller(m, n), [&](int k, int row) MANYMAT_INLINE_LAMBDA {
-          if (team.rank() == 0) member_pivots[k] = row + pivot_base;
-        });
+    const int steps = smaller(m, n);
+    int exchanges[Class::slots] = {};
+    const int failure = lu_resident(team, rows, positions, steps, [&](int k, int row) MANYMAT_INLINE_LAMBDA {
+      if (team.rank() == k % Class::lanes) exchanges[k / Class::lanes] = row;
+    });
 
     MANYMAT_UNROLL
     for (int slot = 0; slot < Class::slots; ++slot) {
-      MANYMAT_UNROLL
-      for (int j = 0; j < Class::size; ++j) {
-        if (positions[slot] >= 0 && j < n) matrix.set(positions[slot], j, rows[slot][j]);
-      }
+      if (positions[slot] < 0) continue;
+      store_row<Class::size>(matrix, positions[slot], n, [&](int j) MANYMAT_INLINE_LAMBDA { return rows[slot][j]; });
     }
-    if (team.rank() == 0) staged.write_info(info, team.number(), failure);
-    staged.store(lu, pivots);
+    store_rows<Class::slots, 1>(team, pivots_tile[member].transposed(), steps, 1,
+                                [&](int slot, int, int) MANYMAT_INLINE_LAMBDA { return exchanges[slot] + pivot_base; });
+    if (team.rank() == 0) staged.write_info(info, member, failure);
   }
 };
 
@@ -66,13 +78,11 @@ Status run(const LuProblem& problem, const Context& context) {
   if (!is_resident(problem.a)) {
     return launch_block_per_member(UnstagedLu<T>{problem}, limits, context);
   }
-  return with_size_class<T>(std::max(problem.a.rows, problem.a.columns), [&]<class Class>(Class) {
+  return with_size_class<T, LuTuning<T>>(std::max(problem.a.rows, problem.a.columns), [&]<class Class>(Class) {
     const Batch& batch = problem.batch;
     auto tile = SharedTile<T>::like(problem.lu);
     auto pivots_tile = SharedTile<std::int32_t>::like(problem.pivots);
-    const int members =
-        resident_members(Class::lanes, tile.member_bytes() + pivots_tile.member_bytes(), limits);
-    const int shared_bytes = place_tiles(members, tile, pivots_tile);
+    const auto [members, threads, shared_bytes] = shape_resident_block<Class>(limits, tile, pivots_tile);
     const ResidentLu<T, Class> kernel{{batch, 0, members},
                                       tile,
                                       pivots_tile,
@@ -83,7 +93,7 @@ Status run(const LuProblem& problem, const Context& context) {
                                       problem.a.rows,
                                       problem.a.columns,
                                       problem.pivot_base};
-    return launch_staged(kernel, members * Class::lanes, shared_bytes, context);
+    return launch_staged(kernel, threads, shared_bytes, context);
   });
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "algorithms/matmul/scaling.hpp"
 #include "algorithms/tile.hpp"
 #include "gpu/items.hpp"
@@ -49,7 +51,7 @@ struct ProductTiles {
                return b(k, smaller(column + j * across, n - 1));
              },
              depth);
-    scaling.store(tile, Clipped<C>{*this, c, row, column}, [](T x) { return x; });
+    scaling.store(tile, Clipped<C>{*this, c, row, column});
   }
 };
 
@@ -68,7 +70,13 @@ struct StagedMatmul {
     staged.load(a, b, old_c);
     items.for_each(staged.members(), [&](int member, int item) MANYMAT_INLINE_LAMBDA {
       const int row = per_tile_row.divide(item);
-      tiles.multiply(a_tile[member], b_tile[member], c_tile[member], row, item - row * tiles.across);
+      const auto multiply = [&](auto left) MANYMAT_INLINE_LAMBDA {
+        tiles.multiply(left, b_tile[member], c_tile[member], row, item - row * tiles.across);
+      };
+      // A known stride saves an addition for each load.
+      const auto left = a_tile[member];
+      if (left.column_stride != 1) return multiply(left);
+      multiply(Matrix<T, int, Constant<1>>{left.data, left.row_stride, {}});
     });
     staged.store(c);
   }
@@ -99,7 +107,7 @@ Status run_staged(const MatmulProblem& problem, const DeviceLimits& limits, cons
   const auto [members, threads] = shape_item_block(
       items.per_member, a_tile.member_bytes() + b_tile.member_bytes() + c_tile.member_bytes(),
       static_cast<int>(common * sizeof(T)), limits);
-  const int shared_bytes = place_tiles(members, a_tile, b_tile, c_tile);
+  const int shared_bytes = place_tiles(0, members, a_tile, b_tile, c_tile);
   const Transfer<T> result(c, batch, c_tile, members);
   const StagedMatmul<T, Rows, Columns> kernel{{batch, 0, members},
                                               a_tile,
@@ -115,6 +123,24 @@ Status run_staged(const MatmulProblem& problem, const DeviceLimits& limits, cons
   return launch_staged(kernel, threads, shared_bytes, context);
 }
 
+struct Shape {
+  int rows, columns;
+};
+
+/// Runs the tile shape that takes the fewest issue slots.
+template <class T, Shape... Tiles>
+Status run_cheapest(const MatmulProblem& problem, const DeviceLimits& limits, const Context& context) {
+  const auto cost = [&](Shape tile) {
+    constexpr int per_product = is_complex<T> ? 4 : 1;
+    constexpr int per_load = sizeof(T) == 4 ? 4 : 3;
+    const int tiles = ((problem.c.rows - 1) / tile.rows + 1) * ((problem.c.columns - 1) / tile.columns + 1);
+    return tiles * (tile.rows * tile.columns * per_product + (tile.rows + tile.columns) * per_load);
+  };
+  const std::array costs = {cost(Tiles)...};
+  const std::array runs = {&run_staged<T, Tiles.rows, Tiles.columns>...};
+  return runs[std::ranges::min_element(costs) - costs.begin()](problem, limits, context);
+}
+
 template <class T>
 Status run(const MatmulProblem& problem, const Context& context) {
   DeviceLimits limits;
@@ -124,13 +150,14 @@ Status run(const MatmulProblem& problem, const Context& context) {
     return launch_thread_per_item(UnstagedMatmul<T>{problem, tiles},
                                   Offset{tiles.down} * tiles.across, context);
   }
-  const int side = std::max(problem.c.rows, problem.c.columns);
-  const int choice = knob("K_TILE", side <= 1 ? 1 : side <= 2 ? 2 : 4);
-  if (choice == 1) return run_staged<T, 1, 1>(problem, limits, context);
-  if (choice == 2) return run_staged<T, 2, 2>(problem, limits, context);
-  if (choice == 3) return run_staged<T, 3, 3>(problem, limits, context);
-  if (choice == 8) return run_staged<T, sizeof(T) == 16 ? 2 : 8, 4>(problem, limits, context);
-  return run_staged<T, 4, 4>(problem, limits, context);
+  // Large tiles load less for each multiplication; small ones waste less at the edges.
+  if constexpr (sizeof(T) == 16) {
+    return run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{4, 4}>(problem, limits, context);
+  } else if constexpr (sizeof(T) == 8) {
+    return run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{4, 4}, Shape{5, 5}>(problem, limits, context);
+  } else {
+    return run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{4, 4}, Shape{5, 5}, Shape{8, 4}>(problem, limits, context);
+  }
 }
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -21,31 +21,38 @@ struct ResidentQr {
   bool wants_packed;
 
   MANYMAT_KERNEL_CODE void operator()() const {
+    constexpr int slots = Class::slots;
     const typename Class::Team team;
-    const int member = team.number();
     const int steps = smaller(m, n);
+    T columns[Class::turns][slots][Class::size];
+    T taus[Class::turns][slots] = {};
     staged.load(a);
-    T columns[Class::slots][Class::size];
-    load_rows(team, columns, a_tile[member].transposed(), n, m);
+    for_each_turn<Class>([&](int turn, int member) MANYMAT_INLINE_LAMBDA {
+      load_rows(team, columns[turn], a_tile[member].transposed(), n, m);
+      Tile<T, slots, Class::size>::for_each([&](int slot, int i) MANYMAT_INLINE_LAMBDA {
+        columns[turn][slot][i] = select(i < m, columns[turn][slot][i], T{});
+      });
+    });
     block_sync();
-    T taus[Class::slots] = {};
-    qr_resident(team, columns, taus, steps);
 
-    store_rows<Class::slots, Class::size>(
-        team, r_tile[member].transposed(), n, r_rows,
-        [&](int slot, int j, int i) MANYMAT_INLINE_LAMBDA {
-          return select(i <= (wants_packed ? m : j), columns[slot][i], T{});
-        });
-    store_rows<Class::slots, 1>(team, tau_tile[member].transposed(), wants_packed ? steps : 0, 1,
-                                [&](int slot, int, int) MANYMAT_INLINE_LAMBDA { return taus[slot]; });
+    for_each_turn<Class>([&](int turn, int member) MANYMAT_INLINE_LAMBDA {
+      qr_resident(team, columns[turn], taus[turn], steps);
+      store_rows<slots, Class::size>(team, r_tile[member].transposed(), n, r_rows,
+          [&](int slot, int j, int i) MANYMAT_INLINE_LAMBDA {
+            return select(i <= (wants_packed ? m : j), columns[turn][slot][i], T{});
+          });
+      store_rows<slots, 1>(team, tau_tile[member].transposed(), wants_packed ? steps : 0, 1,
+                           [&](int slot, int, int) MANYMAT_INLINE_LAMBDA { return taus[turn][slot]; });
+    });
     staged.store(r, tau);
     if (q_columns == 0) return;
 
     block_sync();
-    form_q_resident(team, columns, taus, steps);
-    store_rows<Class::slots, Class::size>(
-        team, q_tile[member].transposed(), q_columns, m,
-        [&](int slot, int, int i) MANYMAT_INLINE_LAMBDA { return columns[slot][i]; });
+    for_each_turn<Class>([&](int turn, int member) MANYMAT_INLINE_LAMBDA {
+      form_q_resident(team, columns[turn], taus[turn], steps);
+      store_rows<slots, Class::size>(team, q_tile[member].transposed(), q_columns, m,
+          [&](int slot, int, int i) MANYMAT_INLINE_LAMBDA { return columns[turn][slot][i]; });
+    });
     staged.store(q);
   }
 };
@@ -96,9 +103,8 @@ Status run(const QrProblem& problem, const Context& context) {
     auto largest = std::max({a_tile, r_tile, q_tile}, [](const auto& left, const auto& right) {
       return left.member_stride < right.member_stride;
     });
-    const int members =
-        resident_members(Class::lanes, largest.member_bytes() + tau_tile.member_bytes(), limits);
-    const int shared_bytes = place_tiles(members, largest, tau_tile);
+    const auto [members, threads, shared_bytes] = shape_resident_block<Class>(limits, largest, tau_tile);
+    a_tile.byte_offset = r_tile.byte_offset = q_tile.byte_offset = largest.byte_offset;
     const ResidentQr<T, Class> kernel{{batch, 0, members},
                                       a_tile,
                                       r_tile,
@@ -113,7 +119,7 @@ Status run(const QrProblem& problem, const Context& context) {
                                       problem.r.rows,
                                       problem.q.columns,
                                       problem.tau.data != nullptr};
-    return launch_staged(kernel, members * Class::lanes, shared_bytes, context);
+    return launch_staged(kernel, threads, shared_bytes, context);
   });
 }
 

@@ -7,11 +7,7 @@
 namespace manymat::MANYMAT_TARGET {
 
 /// Rows of a column that a thread solves together: its independent sums, and its reuse of x.
-#ifndef K_HEIGHT
-#define K_HEIGHT 8
-#endif
-template <class T>
-inline constexpr int solve_height = sizeof(T) == 16 ? K_HEIGHT / 2 : K_HEIGHT;
+inline constexpr int solve_height = 4;
 
 template <class T>
 struct StagedSolve {
@@ -32,7 +28,7 @@ struct StagedSolve {
     columns.for_each(staged.members(), [&](int member, int column) MANYMAT_INLINE_LAMBDA {
       Solo solo;
       const std::int32_t* const member_pivots = pivots_tile[member].data;
-      const int failure = solve_blocked<solve_height<T>, 1>(
+      const int failure = solve_blocked<solve_height, 1>(
           solo, steps, a_tile[member], [&](int k) { return member_pivots[k]; },
           x_tile[member].from(0, column), n, 1);
       if (column == 0) staged.write_info(info, member, failure);
@@ -47,7 +43,7 @@ struct UnstagedSolve {
 
   MANYMAT_KERNEL_CODE void operator()(Offset index, Offset column) const {
     // Without right-hand sides, one thread still finds `info`.
-    solve_in_place<T, 4, 1>(problem, index, static_cast<int>(column), smaller(problem.b.columns, 1));
+    solve_in_place<T, solve_height, 1>(problem, index, static_cast<int>(column), smaller(problem.b.columns, 1));
   }
 };
 
@@ -66,7 +62,7 @@ Status run(const SolveProblem& problem, const Context& context) {
   const auto [members, threads] = shape_item_block(
       x.columns, a_tile.member_bytes() + x_tile.member_bytes() + pivots_tile.member_bytes(),
       static_cast<int>(std::gcd(a.elements(), x.elements()) * sizeof(T)), limits);
-  const int shared_bytes = place_tiles(members, a_tile, x_tile, pivots_tile);
+  const int shared_bytes = place_tiles(0, members, a_tile, x_tile, pivots_tile);
   const StagedSolve<T> kernel{{batch, 0, members},
                               a_tile,
                               x_tile,

@@ -1,0 +1,76 @@
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import manymat as mm
+from manymat.bench.cells import OPS, Cell
+from manymat.bench.machine import Machine
+from manymat.bench.peers import installed_peers
+
+ROOT = Path(__file__).parents[2]
+
+
+def run(*arguments):
+    return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True)
+
+
+def test_info_lists_every_back_end():
+    output = run("-m", "manymat", "info").stdout
+    assert f"cpu:0: {mm.devices()[0].name}" in output
+    assert "cuda:" in output
+    assert "hip:" in output
+
+
+def test_bench_writes_a_table_json_and_a_plot(tmp_path):
+    options = ["--sizes", "3", "--types", "complex64", "--mebibytes", "1", "--output", tmp_path / "b"]
+    result = run("-m", "manymat", "bench", *options)
+    assert result.returncode == 0, result.stderr
+    assert "Geometric means" in result.stdout
+    cells = json.loads((tmp_path / "b.json").read_text())["cells"]
+    assert [each["cell"]["op"] for each in cells] == [op for op in OPS for _ in range(2)]
+    assert {"manymat", "NumPy"} <= set(cells[0]["nanoseconds"])
+    assert Image.open(tmp_path / "b.png").format == "PNG"
+
+
+@pytest.mark.parametrize("op", OPS)
+def test_the_benchmarks_check_catches_one_wrong_entry(op):
+    class Host(Machine):
+        is_gpu, xp = False, np
+
+    cell = Cell(op, "complex64", 5)
+    inputs = cell.inputs(np, 9)
+    results = installed_peers(Host(), ["PyTorch", "JAX"])[0].prepare(cell, inputs).results()
+    assert cell.worst_ratio(np, inputs, results) < 30
+    results[0][7, 4, 0] += 0.01
+    assert cell.worst_ratio(np, inputs, results) > 30
+
+
+@pytest.mark.parametrize(("mode", "scale"), [("uint8", 1), ("uint16", 257)])
+def test_the_guided_filter_smooths_noise_and_keeps_an_edge(tmp_path, mode, scale):
+    step = np.where(np.arange(60) < 30, 40, 220) + np.random.default_rng(0).normal(0, 5, (40, 60))
+    Image.fromarray((step * scale).astype(mode)).save(tmp_path / "step.png")
+    result = run(ROOT / "examples/guided_filter.py", tmp_path / "step.png", "--output", tmp_path / "out.png")
+    assert result.returncode == 0, result.stderr
+    filtered = np.asarray(Image.open(tmp_path / "out.png"), float)[:, 60:, 0]
+    assert filtered[:, :15].std() < 1.5
+    assert (filtered[:, 30] - filtered[:, 29]).mean() > 160
+
+
+def test_the_guided_filter_names_a_file_that_is_no_picture(tmp_path):
+    result = run(ROOT / "examples/guided_filter.py", __file__, "--output", tmp_path / "out.png")
+    assert result.returncode == 1
+    assert result.stderr.startswith("guided_filter: cannot identify image file")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manuals_examples_run(page):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert examples
+    result = run("-c", "\n".join(examples))
+    assert result.returncode == 0, result.stderr
