@@ -14,16 +14,16 @@ namespace {
 template <class T>
 struct Vendor;
 
-#define MANYMAT_VENDOR(T, CudaType, letter)                              \
-  template <>                                                            \
-  struct Vendor<T> {                                                     \
-    using Element = CudaType;                                            \
-    static constexpr auto gemm = cublas##letter##gemmStridedBatched;     \
-    static constexpr auto trsm = cublas##letter##trsmBatched;            \
-    static constexpr auto getrf = cublas##letter##getrfBatched;          \
-    static constexpr auto getrs = cublas##letter##getrsBatched;          \
-    static constexpr auto geqrf = cublas##letter##geqrfBatched;          \
-    static constexpr auto potrf = cusolverDn##letter##potrfBatched;      \
+#define MANYMAT_VENDOR(T, CudaType, letter)                          \
+  template <>                                                        \
+  struct Vendor<T> {                                                 \
+    using Element = CudaType;                                        \
+    static constexpr auto gemm = cublas##letter##gemmStridedBatched; \
+    static constexpr auto trsm = cublas##letter##trsmBatched;        \
+    static constexpr auto getrf = cublas##letter##getrfBatched;      \
+    static constexpr auto getrs = cublas##letter##getrsBatched;      \
+    static constexpr auto geqrf = cublas##letter##geqrfBatched;      \
+    static constexpr auto potrf = cusolverDn##letter##potrfBatched;  \
   }
 
 MANYMAT_VENDOR(float, float, S);
@@ -43,12 +43,13 @@ struct Handles {
 
 /// The pointer array of one of the task's arrays, made before the clock starts.
 template <class T, class Element = typename Vendor<T>::Element>
-std::shared_ptr<Element*> pointer_array(const Task& task, T* Member<T>::*array) {
+std::shared_ptr<Element*> pointer_array(const Task& task, T* Member<T>::* array) {
   std::vector<T*> members(task.count);
   for (std::int64_t i = 0; i < task.count; ++i) members[i] = Member<T>(task, i).*array;
   void* on_device = nullptr;
   cudaMalloc(&on_device, members.size() * sizeof(T*));
-  cudaMemcpy(on_device, static_cast<void*>(members.data()), members.size() * sizeof(T*), cudaMemcpyHostToDevice);
+  cudaMemcpy(on_device, static_cast<void*>(members.data()), members.size() * sizeof(T*),
+             cudaMemcpyHostToDevice);
   return {static_cast<Element**>(on_device), cudaFree};
 }
 
@@ -66,27 +67,29 @@ Run prepare(const Task& task) {
     if (task.op == Op::matmul) {
       return [=] {
         const std::int64_t stride = std::int64_t{n} * n;
-        V::gemm(handles.blas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, static_cast<Element*>(task.a), n,
-                stride, static_cast<Element*>(task.b), n, stride, &zero,
-                static_cast<Element*>(task.result), n, stride, count);
+        V::gemm(handles.blas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one,
+                static_cast<Element*>(task.a), n, stride, static_cast<Element*>(task.b), n, stride,
+                &zero, static_cast<Element*>(task.result), n, stride, count);
       };
     }
-    return [=, result = pointer_array(task, &Member<T>::result),
-            other = pointer_array(task, task.op == Op::geqrf ? &Member<T>::second : &Member<T>::a)] {
-      int refused = 0;
-      if (task.op == Op::cholesky) {
-        V::potrf(handles.solver, CUBLAS_FILL_MODE_LOWER, n, result.get(), n, task.info, count);
-      } else if (task.op == Op::lu) {
-        V::getrf(handles.blas, n, result.get(), n, task.pivots, task.info, count);
-      } else if (task.op == Op::geqrf) {
-        V::geqrf(handles.blas, n, n, result.get(), n, other.get(), &refused, count);
-      } else if (task.op == Op::trsm) {
-        V::trsm(handles.blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT,
-                n, n, &one, other.get(), n, result.get(), n, count);
-      } else {
-        V::getrs(handles.blas, CUBLAS_OP_N, n, 1, other.get(), n, task.pivots, result.get(), n, &refused, count);
-      }
-    };
+    return
+        [=, result = pointer_array(task, &Member<T>::result),
+         other = pointer_array(task, task.op == Op::geqrf ? &Member<T>::second : &Member<T>::a)] {
+          int refused = 0;
+          if (task.op == Op::cholesky) {
+            V::potrf(handles.solver, CUBLAS_FILL_MODE_LOWER, n, result.get(), n, task.info, count);
+          } else if (task.op == Op::lu) {
+            V::getrf(handles.blas, n, result.get(), n, task.pivots, task.info, count);
+          } else if (task.op == Op::geqrf) {
+            V::geqrf(handles.blas, n, n, result.get(), n, other.get(), &refused, count);
+          } else if (task.op == Op::trsm) {
+            V::trsm(handles.blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
+                    CUBLAS_DIAG_NON_UNIT, n, n, &one, other.get(), n, result.get(), n, count);
+          } else {
+            V::getrs(handles.blas, CUBLAS_OP_N, n, 1, other.get(), n, task.pivots, result.get(), n,
+                     &refused, count);
+          }
+        };
   });
 }
 

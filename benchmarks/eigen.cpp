@@ -26,7 +26,8 @@ Run prepare_sized(const Task& task) {
       return in_a_loop<T>(task, [n](const Member<T>& m) {
         Square a(m.result, n, n);
         int exchanges = 0;
-        Eigen::internal::partial_lu_impl<T, Eigen::ColMajor, int, N>::blocked_lu(n, n, m.result, n, m.pivots, exchanges);
+        Eigen::internal::partial_lu_impl<T, Eigen::ColMajor, int, N>::blocked_lu(
+            n, n, m.result, n, m.pivots, exchanges);
         for (int k = 0; k < a.rows(); ++k) ++m.pivots[k];
       });
     case Op::trsm:

@@ -9,25 +9,25 @@
 #include "driver.hpp"
 
 /// Declares the routines of one type under a library's names, and gathers them in `Lapack<T>`.
-#define MANYMAT_LAPACK(T, prefix, form_q)                                                        \
-  extern "C" {                                                                                   \
-  void prefix##gemm_(Text, Text, Int, Int, Int, const T*, T*, Int, T*, Int, const T*, T*, Int);  \
-  void prefix##trsm_(Text, Text, Text, Text, Int, Int, const T*, T*, Int, T*, Int);              \
-  void prefix##potrf_(Text, Int, T*, Int, int*);                                                 \
-  void prefix##getrf_(Int, Int, T*, Int, int*, int*);                                            \
-  void prefix##getrs_(Text, Int, Int, T*, Int, int*, T*, Int, int*);                             \
-  void prefix##geqrf_(Int, Int, T*, Int, T*, T*, Int, int*);                                     \
-  void prefix##form_q##_(Int, Int, Int, T*, Int, T*, T*, Int, int*);                             \
-  }                                                                                              \
-  template <>                                                                                    \
-  struct Lapack<T> {                                                                             \
-    static constexpr auto gemm = prefix##gemm_;                                                  \
-    static constexpr auto trsm = prefix##trsm_;                                                  \
-    static constexpr auto potrf = prefix##potrf_;                                                \
-    static constexpr auto getrf = prefix##getrf_;                                                \
-    static constexpr auto getrs = prefix##getrs_;                                                \
-    static constexpr auto geqrf = prefix##geqrf_;                                                \
-    static constexpr auto orgqr = prefix##form_q##_;                                             \
+#define MANYMAT_LAPACK(T, prefix, form_q)                                                       \
+  extern "C" {                                                                                  \
+  void prefix##gemm_(Text, Text, Int, Int, Int, const T*, T*, Int, T*, Int, const T*, T*, Int); \
+  void prefix##trsm_(Text, Text, Text, Text, Int, Int, const T*, T*, Int, T*, Int);             \
+  void prefix##potrf_(Text, Int, T*, Int, int*);                                                \
+  void prefix##getrf_(Int, Int, T*, Int, int*, int*);                                           \
+  void prefix##getrs_(Text, Int, Int, T*, Int, int*, T*, Int, int*);                            \
+  void prefix##geqrf_(Int, Int, T*, Int, T*, T*, Int, int*);                                    \
+  void prefix##form_q##_(Int, Int, Int, T*, Int, T*, T*, Int, int*);                            \
+  }                                                                                             \
+  template <>                                                                                   \
+  struct Lapack<T> {                                                                            \
+    static constexpr auto gemm = prefix##gemm_;                                                 \
+    static constexpr auto trsm = prefix##trsm_;                                                 \
+    static constexpr auto potrf = prefix##potrf_;                                               \
+    static constexpr auto getrf = prefix##getrf_;                                               \
+    static constexpr auto getrs = prefix##getrs_;                                               \
+    static constexpr auto geqrf = prefix##geqrf_;                                               \
+    static constexpr auto orgqr = prefix##form_q##_;                                            \
   }
 
 namespace manymat::bench {
@@ -45,11 +45,13 @@ Run lapack_loop(const Task& task) {
     const T one = 1;
     const T zero = 0;
     const int single = 1;
-    if (op == Op::matmul) return L::gemm("N", "N", &n, &n, &n, &one, m.a, &n, m.b, &n, &zero, m.result, &n);
+    if (op == Op::matmul)
+      return L::gemm("N", "N", &n, &n, &n, &one, m.a, &n, m.b, &n, &zero, m.result, &n);
     if (op == Op::cholesky) return L::potrf("L", &n, m.result, &n, m.info);
     if (op == Op::lu) return L::getrf(&n, &n, m.result, &n, m.pivots, m.info);
     if (op == Op::trsm) return L::trsm("L", "L", "N", "N", &n, &n, &one, m.a, &n, m.result, &n);
-    if (op == Op::lu_solve) return L::getrs("N", &n, &single, m.a, &n, m.pivots, m.result, &n, m.info);
+    if (op == Op::lu_solve)
+      return L::getrs("N", &n, &single, m.a, &n, m.pivots, m.result, &n, m.info);
 
     thread_local std::vector<T> scratch;
     const int size = 64 * n;

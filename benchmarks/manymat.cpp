@@ -8,7 +8,10 @@
 namespace manymat::bench {
 namespace {
 
-Status call(const Task& task, const Context& on) {
+Status call(Task task, bool in_place, const Context& on) {
+  if (in_place && task.op != Op::matmul) {
+    (task.op == Op::trsm || task.op == Op::lu_solve ? task.b : task.a) = task.result;
+  }
   const std::int64_t n = task.n;
   const auto matrices = [&](void* data, std::int64_t columns) {
     return View{data, task.type, 3, {task.count, n, columns}, {n * columns, columns, 1}};
@@ -36,17 +39,22 @@ Status call(const Task& task, const Context& on) {
   }
 }
 
+template <bool InPlace>
 Run prepare(const Task& task) {
   const Context on{.device = task.on_gpu != 0 ? devices().at(1).device : Device{}};
   const View a{nullptr, task.type, 2, {task.n, task.n}};
   // The call from Python, which owns an allocator, stands in where a workspace is needed.
   if (task.op == Op::qr && qr_workspace_bytes(a, a, on) > 0) return {};
   return [=] {
-    if (const Status status = call(task, on); !status.ok()) std::cerr << status.message() << '\n';
+    if (const Status status = call(task, InPlace, on); !status.ok())
+      std::cerr << status.message() << '\n';
   };
 }
 
-constexpr std::array all = {Driver{"manymat C++", true, true, false, false, prepare}};
+// The first is the one that is compared: in place, as the LAPACK-style peers are.
+constexpr std::array all = {
+    Driver{"manymat C++", true, true, false, true, prepare<true>},
+    Driver{"manymat C++ out of place", true, true, false, false, prepare<false>}};
 
 }  // namespace
 

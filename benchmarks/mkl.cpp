@@ -18,15 +18,15 @@ namespace {
 template <class T>
 struct Compact;
 
-#define MANYMAT_COMPACT(T, letter)                                   \
-  template <>                                                        \
-  struct Compact<T> {                                                \
-    static constexpr auto pack = mkl_##letter##gepack_compact;       \
-    static constexpr auto unpack = mkl_##letter##geunpack_compact;   \
-    static constexpr auto gemm = mkl_##letter##gemm_compact;         \
-    static constexpr auto trsm = mkl_##letter##trsm_compact;         \
-    static constexpr auto potrf = mkl_##letter##potrf_compact;       \
-    static constexpr auto geqrf = mkl_##letter##geqrf_compact;       \
+#define MANYMAT_COMPACT(T, letter)                                 \
+  template <>                                                      \
+  struct Compact<T> {                                              \
+    static constexpr auto pack = mkl_##letter##gepack_compact;     \
+    static constexpr auto unpack = mkl_##letter##geunpack_compact; \
+    static constexpr auto gemm = mkl_##letter##gemm_compact;       \
+    static constexpr auto trsm = mkl_##letter##trsm_compact;       \
+    static constexpr auto potrf = mkl_##letter##potrf_compact;     \
+    static constexpr auto geqrf = mkl_##letter##geqrf_compact;     \
   }
 
 MANYMAT_COMPACT(float, s);
@@ -36,17 +36,18 @@ MANYMAT_COMPACT(std::complex<double>, z);
 
 /// Packs, computes and unpacks `count` members from `first`, through `scratch`.
 template <class T, class Real>
-void run_compact(const Task& task, std::int64_t first, int count, const std::array<Real*, 3>& scratch) {
+void run_compact(const Task& task, std::int64_t first, int count,
+                 const std::array<Real*, 3>& scratch) {
   using C = Compact<T>;
   static const MKL_COMPACT_PACK format = mkl_get_format_compact();
   thread_local std::vector<T*> members;
   const int n = task.n;
-  const auto list = [&](T* Member<T>::*array) {
+  const auto list = [&](T* Member<T>::* array) {
     members.resize(count);
     for (int i = 0; i < count; ++i) members[i] = Member<T>(task, first + i).*array;
     return members.data();
   };
-  const auto pack = [&](T* Member<T>::*array, Real* to) {
+  const auto pack = [&](T* Member<T>::* array, Real* to) {
     C::pack(MKL_COL_MAJOR, n, n, list(array), n, to, n, format, count);
   };
   T one = 1;
@@ -62,13 +63,14 @@ void run_compact(const Task& task, std::int64_t first, int count, const std::arr
   const auto [result, a, b] = scratch;
   MKL_INT info = 0;
   if (task.op == Op::matmul || task.op == Op::trsm) pack(&Member<T>::a, a);
-  pack(task.op == Op::matmul ? &Member<T>::b : &Member<T>::result, task.op == Op::matmul ? b : result);
+  pack(task.op == Op::matmul ? &Member<T>::b : &Member<T>::result,
+       task.op == Op::matmul ? b : result);
   if (task.op == Op::matmul) {
     C::gemm(MKL_COL_MAJOR, MKL_NOTRANS, MKL_NOTRANS, n, n, n, coefficient(one), a, n, b, n,
             coefficient(zero), result, n, format, count);
   } else if (task.op == Op::trsm) {
-    C::trsm(MKL_COL_MAJOR, MKL_LEFT, MKL_LOWER, MKL_NOTRANS, MKL_NONUNIT, n, n, coefficient(one), a, n,
-            result, n, format, count);
+    C::trsm(MKL_COL_MAJOR, MKL_LEFT, MKL_LOWER, MKL_NOTRANS, MKL_NONUNIT, n, n, coefficient(one), a,
+            n, result, n, format, count);
   } else if (task.op == Op::cholesky) {
     C::potrf(MKL_COL_MAJOR, MKL_LOWER, n, result, n, &info, format, count);
   } else {

@@ -94,7 +94,9 @@ def guided_filter(photo: Floats) -> Floats:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     sample = Path(str(files("skimage") / "data" / "astronaut.png"))
-    parser.add_argument("photo", nargs="?", type=Path, default=sample, help="default: NASA's astronaut")
+    parser.add_argument(
+        "photo", nargs="?", type=Path, default=sample, help="default: NASA's astronaut"
+    )
     parser.add_argument("--output", type=Path, default=Path("guided_filter.png"))
     arguments = parser.parse_args()
     if arguments.output.resolve() == arguments.photo.resolve():

@@ -16,7 +16,8 @@ manymat_status report(const Status& status) {
 }
 
 void require(bool holds, const char* expected, std::int64_t got) {
-  if (!holds) throw ArgumentError(std::string("expected ") + expected + ", got " + std::to_string(got));
+  if (!holds)
+    throw ArgumentError(std::string("expected ") + expected + ", got " + std::to_string(got));
 }
 
 /// One C call's arguments in the terms of the C++ API.
@@ -67,7 +68,8 @@ class Arguments final : public ThreadPool {
     if (element == nullptr) return if_null;
     const bool is_single = type_ == DataType::float32 || type_ == DataType::complex64;
     const auto part = [&](int i) {
-      return is_single ? static_cast<const float*>(element)[i] : static_cast<const double*>(element)[i];
+      return is_single ? static_cast<const float*>(element)[i]
+                       : static_cast<const double*>(element)[i];
     };
     return {part(0), type_ == DataType::complex64 || type_ == DataType::complex128 ? part(1) : 0};
   }

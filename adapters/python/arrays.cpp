@@ -18,11 +18,14 @@ namespace manymat::python {
 namespace {
 
 /// In the order of `DataType`.
-constexpr std::array numpy_types = {NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128, NPY_INT32};
+constexpr std::array numpy_types = {NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128,
+                                    NPY_INT32};
 
 PyArrayObject* as_numpy(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
 
-nb::object helper(const char* name) { return nb::module_::import_("manymat._frameworks").attr(name); }
+nb::object helper(const char* name) {
+  return nb::module_::import_("manymat._frameworks").attr(name);
+}
 
 /// Describes a NumPy array that kernels can use as it is.
 bool describe_numpy(nb::handle object, View& view) {
@@ -60,9 +63,11 @@ struct Bytes {
 
 Bytes bytes_of(const View& view) {
   const auto size = static_cast<std::intptr_t>(size_of(view.type));
-  Bytes bytes{reinterpret_cast<std::intptr_t>(view.data), reinterpret_cast<std::intptr_t>(view.data) + size};
+  Bytes bytes{reinterpret_cast<std::intptr_t>(view.data),
+              reinterpret_cast<std::intptr_t>(view.data) + size};
   for (int axis = 0; axis < view.rank; ++axis) {
-    (view.strides[axis] < 0 ? bytes.begin : bytes.end) += (view.shape[axis] - 1) * view.strides[axis] * size;
+    (view.strides[axis] < 0 ? bytes.begin : bytes.end) +=
+        (view.shape[axis] - 1) * view.strides[axis] * size;
   }
   return bytes;
 }
@@ -95,14 +100,15 @@ Arrays::Arrays(const char* op, std::initializer_list<Named> matrices) : op_(op) 
     Array& input = inputs_.at(count_);
     names_.at(count_++) = name;
     input.object = nb::borrow(array);
-    is_ready = is_ready && describe_numpy(array, input.view) && input.view.type != DataType::int32 &&
-               input.view.type == inputs_[0].view.type;
+    is_ready = is_ready && describe_numpy(array, input.view) &&
+               input.view.type != DataType::int32 && input.view.type == inputs_[0].view.type;
   }
   if (is_ready) return;
 
   nb::dict given;
   for (const auto& [name, array] : matrices) given[name] = array;
-  const auto [framework, adopted] = nb::cast<std::tuple<nb::object, nb::list>>(helper("adopt")(op, given));
+  const auto [framework, adopted] =
+      nb::cast<std::tuple<nb::object, nb::list>>(helper("adopt")(op, given));
   if (!framework.is_none()) {
     framework_ = framework;
     const auto [kind, index, stream] =
@@ -151,8 +157,10 @@ View Arrays::pivots(nb::handle given) {
   Array& pivots = inputs_.at(count_);
   names_.at(count_) = "pivots";
   pivots.object = nb::borrow(given);
-  if (framework_.is_valid() || !describe_numpy(given, pivots.view) || pivots.view.type != DataType::int32) {
-    pivots.object = helper("adopt_pivots")(op_, framework_.is_valid() ? framework_ : nb::none(), given);
+  if (framework_.is_valid() || !describe_numpy(given, pivots.view) ||
+      pivots.view.type != DataType::int32) {
+    pivots.object =
+        helper("adopt_pivots")(op_, framework_.is_valid() ? framework_ : nb::none(), given);
     pivots.view = describe("pivots", pivots.object);
   }
   return input(count_++, 1);
@@ -161,7 +169,9 @@ View Arrays::pivots(nb::handle given) {
 Shape Arrays::batch_shape() const {
   Shape batch;
   // Only the third input, the pivots, has one axis after its batch.
-  const auto batch_rank = [&](int i) { return std::max(inputs_.at(i).view.rank - (i == 2 ? 1 : 2), 0); };
+  const auto batch_rank = [&](int i) {
+    return std::max(inputs_.at(i).view.rank - (i == 2 ? 1 : 2), 0);
+  };
   for (int i = 0; i < count_; ++i) batch.rank = std::max(batch.rank, batch_rank(i));
   std::fill_n(batch.extents.begin(), batch.rank, 1);
   for (int i = 0; i < count_; ++i) {
@@ -172,7 +182,10 @@ Shape Arrays::batch_shape() const {
       if (extent == 1 || extent == common) continue;
       std::string shapes;
       for (int j = 0; j < count_; ++j) {
-        shapes.append(j > 0 ? ", " : "").append(names_.at(j)).append(" ").append(shape_text(inputs_.at(j).view));
+        shapes.append(j > 0 ? ", " : "")
+            .append(names_.at(j))
+            .append(" ")
+            .append(shape_text(inputs_.at(j).view));
       }
       refuse("expected batch axes that broadcast together, got shapes " + shapes);
     }
@@ -186,8 +199,8 @@ Output Arrays::output(const Shape& shape, DataType type) const {
     output.object = framework_.attr("empty")(as_tuple(std::span(shape.extents).first(shape.rank)),
                                              static_cast<int>(type));
   } else {
-    output.object = nb::steal(
-        PyArray_SimpleNew(shape.rank, shape.extents.data(), numpy_types.at(static_cast<std::size_t>(type))));
+    output.object = nb::steal(PyArray_SimpleNew(shape.rank, shape.extents.data(),
+                                                numpy_types.at(static_cast<std::size_t>(type))));
     if (!output.object.is_valid()) throw nb::python_error();
   }
   output.view = describe("the result", output.object);
@@ -202,12 +215,13 @@ Output Arrays::output(const Shape& shape, nb::handle out, const View* may_be) co
   given.object = nb::borrow(out);
   given.is_callers = true;
   const auto extents = std::span(shape.extents).first(shape.rank);
-  bool is_usable = !framework_.is_valid() && describe_numpy(out, given.view) && given.view.type == type &&
-                   PyArray_ISWRITEABLE(as_numpy(out)) &&
+  bool is_usable = !framework_.is_valid() && describe_numpy(out, given.view) &&
+                   given.view.type == type && PyArray_ISWRITEABLE(as_numpy(out)) &&
                    std::ranges::equal(extents, std::span(given.view.shape).first(given.view.rank));
   if (!is_usable) {
-    is_usable = nb::cast<bool>(helper("check_out")(op_, framework_.is_valid() ? framework_ : nb::none(), out,
-                                                   as_tuple(extents), static_cast<int>(type)));
+    is_usable =
+        nb::cast<bool>(helper("check_out")(op_, framework_.is_valid() ? framework_ : nb::none(),
+                                           out, as_tuple(extents), static_cast<int>(type)));
     if (is_usable) given.view = describe("out", out);
   }
   for (const Array& input : std::span(inputs_).first(count_)) {
@@ -223,7 +237,8 @@ Output Arrays::output(const Shape& shape, nb::handle out, const View* may_be) co
 void Arrays::provide_workspace(std::size_t bytes) {
   if (bytes == 0) return;
   const DataType type = inputs_[0].view.type;
-  const Output memory = output(Shape().with({static_cast<std::int64_t>(bytes / size_of(type))}), type);
+  const Output memory =
+      output(Shape().with({static_cast<std::int64_t>(bytes / size_of(type))}), type);
   workspace_ = memory.object;
   context_.workspace = memory.view.data;
   context_.workspace_bytes = bytes;
@@ -244,7 +259,8 @@ nb::object Arrays::finish(const Output& output, const Output& info, bool return_
   if (context_.device.kind == DeviceKind::cpu) {
     const auto extents = std::span(info.view.shape).first(info.view.rank);
     const auto* const codes = static_cast<const std::int32_t*>(info.view.data);
-    const std::int64_t count = std::reduce(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies());
+    const std::int64_t count =
+        std::reduce(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies());
     if (std::accumulate(codes, codes + count, 0, std::bit_or()) == 0) return result;
   }
   nb::module_::import_("manymat._errors").attr("raise_if_any_failed")(op_, info.object);
@@ -253,9 +269,11 @@ nb::object Arrays::finish(const Output& output, const Output& info, bool return_
 
 void Arrays::raise_if_failed(const Status& status) {
   if (status.ok()) return;
-  if (status.code() == StatusCode::invalid_argument) throw nb::value_error(status.message().c_str());
-  PyErr_SetString(status.code() == StatusCode::out_of_memory ? PyExc_MemoryError : PyExc_RuntimeError,
-                  status.message().c_str());
+  if (status.code() == StatusCode::invalid_argument)
+    throw nb::value_error(status.message().c_str());
+  PyErr_SetString(
+      status.code() == StatusCode::out_of_memory ? PyExc_MemoryError : PyExc_RuntimeError,
+      status.message().c_str());
   throw nb::python_error();
 }
 

@@ -21,7 +21,8 @@ View with_unit_axis(View view, bool needed, int after) {
   if (!needed) return view;
   const int axis = view.rank++ - after;
   for (auto* list : {&view.shape, &view.strides}) {
-    std::copy_backward(list->begin() + axis, list->begin() + view.rank - 1, list->begin() + view.rank);
+    std::copy_backward(list->begin() + axis, list->begin() + view.rank - 1,
+                       list->begin() + view.rank);
   }
   view.shape[axis] = 1;
   return view;
@@ -33,8 +34,10 @@ nb::object matmul(nb::handle a, nb::handle b, nb::handle out) {
   const bool is_column = arrays.input(1, 1).rank == 1;
   const View left = with_unit_axis(arrays.input(0, 1), is_row, 1);
   const View right = with_unit_axis(arrays.input(1, 1), is_column, 0);
-  const Output c = arrays.output(
-      arrays.batch_shape().with({is_row ? no_axis : rows_of(left), is_column ? no_axis : columns_of(right)}), out);
+  const Output c =
+      arrays.output(arrays.batch_shape().with({is_row ? no_axis : rows_of(left),
+                                               is_column ? no_axis : columns_of(right)}),
+                    out);
   const View product = with_unit_axis(with_unit_axis(c.view, is_column, 0), is_row, 1);
   arrays.run([&](const Context& on) { return manymat::matmul(left, right, product, {}, on); });
   const nb::object result = arrays.finish(c);
@@ -49,7 +52,8 @@ nb::object cholesky(nb::handle a, bool upper, nb::handle out, bool return_info) 
   const Output factor = arrays.output(batch.with({rows_of(input), columns_of(input)}), out, &input);
   const Output info = arrays.output(batch, DataType::int32);
   arrays.run([&](const Context& on) {
-    return manymat::cholesky(input, factor.view, info.view, upper ? Triangle::upper : Triangle::lower, on);
+    return manymat::cholesky(input, factor.view, info.view,
+                             upper ? Triangle::upper : Triangle::lower, on);
   });
   return arrays.finish(factor, info, return_info);
 }
@@ -59,7 +63,8 @@ nb::object lu_factor(nb::handle a, bool return_info) {
   const View& input = arrays.input(0);
   const Shape batch = arrays.batch_shape();
   const Output lu = arrays.output(batch.with({rows_of(input), columns_of(input)}));
-  const Output pivots = arrays.output(batch.with({std::min(rows_of(input), columns_of(input))}), DataType::int32);
+  const Output pivots =
+      arrays.output(batch.with({std::min(rows_of(input), columns_of(input))}), DataType::int32);
   const Output info = return_info ? arrays.output(batch, DataType::int32) : Output{};
   arrays.run([&](const Context& on) {
     return manymat::lu_factor(input, lu.view, pivots.view, info.view, PivotBase::zero, on);
@@ -70,15 +75,18 @@ nb::object lu_factor(nb::handle a, bool return_info) {
 
 /// Calls `solve(b, x, info, context)`, where b is input 1 and may be a vector.
 template <class Solve>
-nb::object solve_with(const Arrays& arrays, Side side, nb::handle out, bool return_info, Solve solve) {
+nb::object solve_with(const Arrays& arrays, Side side, nb::handle out, bool return_info,
+                      Solve solve) {
   const View& given = arrays.input(1, 1);
   const bool is_vector = given.rank == 1;
   const int after = side == Side::left ? 0 : 1;
   const Shape batch = arrays.batch_shape();
-  const Output x = arrays.output(batch.with({is_vector ? no_axis : rows_of(given), columns_of(given)}), out, &given);
+  const Output x = arrays.output(
+      batch.with({is_vector ? no_axis : rows_of(given), columns_of(given)}), out, &given);
   const Output info = arrays.output(batch, DataType::int32);
   arrays.run([&](const Context& on) {
-    return solve(with_unit_axis(given, is_vector, after), with_unit_axis(x.view, is_vector, after), info.view, on);
+    return solve(with_unit_axis(given, is_vector, after), with_unit_axis(x.view, is_vector, after),
+                 info.view, on);
   });
   return arrays.finish(x, info, return_info);
 }
@@ -95,13 +103,13 @@ nb::object lu_solve(nb::handle lu, nb::handle pivots, nb::handle b, int transpos
                     });
 }
 
-nb::object solve_triangular(nb::handle a, nb::handle b, bool lower, int transpose, bool unit_diagonal,
-                            bool left, nb::handle out, bool return_info) {
+nb::object solve_triangular(nb::handle a, nb::handle b, bool lower, int transpose,
+                            bool unit_diagonal, bool left, nb::handle out, bool return_info) {
   const Arrays arrays("solve_triangular", {{"a", a}, {"b", b}});
   const View& triangle = arrays.input(0);
-  const TriangularOptions options{lower ? Triangle::lower : Triangle::upper, static_cast<Transpose>(transpose),
-                                  unit_diagonal ? Diagonal::unit : Diagonal::stored,
-                                  left ? Side::left : Side::right};
+  const TriangularOptions options{
+      lower ? Triangle::lower : Triangle::upper, static_cast<Transpose>(transpose),
+      unit_diagonal ? Diagonal::unit : Diagonal::stored, left ? Side::left : Side::right};
   return solve_with(arrays, options.side, out, return_info,
                     [&](const View& right, const View& x, const View& info, const Context& on) {
                       return manymat::solve_triangular(triangle, right, x, info, options, on);
@@ -130,7 +138,8 @@ nb::object qr(nb::handle a, std::string_view mode, nb::handle out) {
 
 nb::list list_devices() {
   nb::list list;
-  for (const auto& [device, name] : devices()) list.append(nb::make_tuple(name_of(device.kind), device.index, name));
+  for (const auto& [device, name] : devices())
+    list.append(nb::make_tuple(name_of(device.kind), device.index, name));
   return list;
 }
 
@@ -148,12 +157,15 @@ NB_MODULE(_core, module) {
   module.def("cholesky", &python::cholesky, any, value, any, value);
   module.def("lu_factor", &python::lu_factor, any, value);
   module.def("lu_solve", &python::lu_solve, any, any, any, value, any, value);
-  module.def("solve_triangular", &python::solve_triangular, any, any, value, value, value, value, any, value);
+  module.def("solve_triangular", &python::solve_triangular, any, any, value, value, value, value,
+             any, value);
   module.def("qr", &python::qr, any, value, any);
 
   module.def("devices", &python::list_devices);
-  module.def("device_problem", [](int kind) { return check_device({static_cast<DeviceKind>(kind)}).message(); });
-  module.def("set_num_threads", [](int count) { python::Arrays::raise_if_failed(set_num_threads(count)); });
+  module.def("device_problem",
+             [](int kind) { return check_device({static_cast<DeviceKind>(kind)}).message(); });
+  module.def("set_num_threads",
+             [](int count) { python::Arrays::raise_if_failed(set_num_threads(count)); });
   module.def("get_num_threads", &get_num_threads);
   module.def("call_counts", &call_counts);
   module.def("reset_call_counts", &reset_call_counts);

@@ -31,8 +31,9 @@ enum { MANYMAT_DEVICE_CPU = 0, MANYMAT_DEVICE_CUDA = 1, MANYMAT_DEVICE_HIP = 2 }
 
 /* Flags of `manymat_matrices`. */
 enum {
-  MANYMAT_POINTER_ARRAY = 1, /* `data` is an array of pointers, and `batch_stride` steps through it. */
-  MANYMAT_CONJUGATED = 2     /* Inputs only: read the conjugate. */
+  MANYMAT_POINTER_ARRAY =
+      1,                 /* `data` is an array of pointers, and `batch_stride` steps through it. */
+  MANYMAT_CONJUGATED = 2 /* Inputs only: read the conjugate. */
 };
 
 /* Options of the ops, to be or-ed. Zero is lower, as stored, with its diagonal, on the left. */
@@ -86,8 +87,8 @@ MANYMAT_API manymat_status manymat_cholesky(const manymat_context* context, int 
                                             manymat_matrices factor, int32_t* info);
 
 /* Each member has min(rows, columns) pivots, `pivots_stride` after those of the one before. */
-MANYMAT_API manymat_status manymat_lu_factor(const manymat_context* context, int type, int64_t count,
-                                             manymat_matrices a, manymat_matrices lu,
+MANYMAT_API manymat_status manymat_lu_factor(const manymat_context* context, int type,
+                                             int64_t count, manymat_matrices a, manymat_matrices lu,
                                              int32_t* pivots, int64_t pivots_stride, int32_t* info);
 
 /* Options: MANYMAT_TRANSPOSE or MANYMAT_ADJOINT. */
@@ -112,8 +113,8 @@ MANYMAT_API manymat_status manymat_qr_workspace_bytes(const manymat_context* con
 
 /* LAPACK's `geqrf`. Each member has min(rows, columns) elements of `tau`. */
 MANYMAT_API manymat_status manymat_qr_raw(const manymat_context* context, int type, int64_t count,
-                                          manymat_matrices a, manymat_matrices reflectors, void* tau,
-                                          int64_t tau_stride);
+                                          manymat_matrices a, manymat_matrices reflectors,
+                                          void* tau, int64_t tau_stride);
 
 MANYMAT_API manymat_status manymat_set_num_threads(int count);
 MANYMAT_API int manymat_get_num_threads(void);

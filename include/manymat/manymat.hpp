@@ -34,8 +34,8 @@ struct MatmulOptions {
 MANYMAT_API Status matmul(const ConstView& a, const ConstView& b, const View& c,
                           const MatmulOptions& options = {}, const Context& context = {});
 
-/// a = L L^H or U^H U. Reads only `triangle` of `a` and zeroes the other triangle of `factor`, which
-/// may be `a`. `info` is the first pivot that is not positive and finite.
+/// a = L L^H or U^H U. Reads only `triangle` of `a` and zeroes the other triangle of `factor`,
+/// which may be `a`. `info` is the first pivot that is not positive and finite.
 MANYMAT_API Status cholesky(const ConstView& a, const View& factor, const View& info,
                             Triangle triangle = Triangle::lower, const Context& context = {});
 
@@ -69,8 +69,9 @@ MANYMAT_API Status solve_triangular(const ConstView& a, const ConstView& b, cons
                                     const View& info, const TriangularOptions& options = {},
                                     const Context& context = {});
 
-/// a = q r by Householder reflections, for a (..., m, n), q (..., m, k) and r (..., k, n). The shapes
-/// choose the mode: k = min(m, n) is reduced and k = m is complete. With `q` as `{}`, only r is made.
+/// a = q r by Householder reflections, for a (..., m, n), q (..., m, k) and r (..., k, n). The
+/// shapes choose the mode: k = min(m, n) is reduced and k = m is complete. With `q` as `{}`, only r
+/// is made. Either factor may be `a`, if it has that shape.
 MANYMAT_API Status qr(const ConstView& a, const View& q, const View& r,
                       const Context& context = {});
 
@@ -79,8 +80,8 @@ MANYMAT_API Status qr(const ConstView& a, const View& q, const View& r,
 MANYMAT_API std::size_t qr_workspace_bytes(const ConstView& a, const ConstView& r,
                                            const Context& context);
 
-/// QR in LAPACK's `geqrf` form: `reflectors` (..., m, n), which may be `a`, holds R on and above the
-/// diagonal and the Householder vectors below it, and `tau` is (..., min(m, n)).
+/// QR in LAPACK's `geqrf` form: `reflectors` (..., m, n), which may be `a`, holds R on and above
+/// the diagonal and the Householder vectors below it, and `tau` is (..., min(m, n)).
 MANYMAT_API Status qr_raw(const ConstView& a, const View& reflectors, const View& tau,
                           const Context& context = {});
 

@@ -94,7 +94,8 @@ ViewOf<T> view(T* data, std::initializer_list<std::int64_t> shape) {
   return result;
 }
 
-/// An array with the given strides, in elements. `data` points at the element with all indices zero.
+/// An array with the given strides, in elements. `data` points at the element with all indices
+/// zero.
 template <class T, std::size_t Rank>
   requires(Rank <= max_rank)
 ViewOf<T> view(T* data, const std::int64_t (&shape)[Rank], const std::int64_t (&strides)[Rank]) {

@@ -22,7 +22,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="manymat", description=manymat.__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="show the back ends and devices that work here")
-    bench = commands.add_parser("bench", help="time manymat beside its peers and the hardware floor")
+    bench = commands.add_parser(
+        "bench", help="time manymat beside its peers and the hardware floor"
+    )
     bench_options.add_arguments(bench)
     arguments = parser.parse_args()
     if arguments.command == "info":

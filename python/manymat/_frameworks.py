@@ -111,7 +111,11 @@ class CuPy(Framework):
         self._device = array.device
         self.name = f"CuPy on GPU {array.device.id}"
         kind = _HIP if self._cupy.cuda.runtime.is_hip else _CUDA
-        self.place = (kind, array.device.id, self._cupy.cuda.get_current_stream(array.device.id).ptr)
+        self.place = (
+            kind,
+            array.device.id,
+            self._cupy.cuda.get_current_stream(array.device.id).ptr,
+        )
 
     def take(self, label: str, given: Any) -> Any:
         with self._device:

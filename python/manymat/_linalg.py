@@ -27,7 +27,9 @@ def _transpose_number(op: str, trans: Transpose) -> int:
     try:
         return _TRANSPOSES[trans]
     except (KeyError, TypeError):
-        raise ValueError(f"{op}: expected trans to be 0, 1, 2, 'N', 'T' or 'C', got {trans!r}") from None
+        raise ValueError(
+            f"{op}: expected trans to be 0, 1, 2, 'N', 'T' or 'C', got {trans!r}"
+        ) from None
 
 
 def matmul(a: Given[Array], b: Given[Array], *, out: Array | None = None) -> Array:
@@ -38,7 +40,11 @@ def matmul(a: Given[Array], b: Given[Array], *, out: Array | None = None) -> Arr
 
 @overload
 def cholesky(
-    a: Given[Array], *, upper: bool = ..., out: Array | None = ..., return_info: Literal[False] = ...
+    a: Given[Array],
+    *,
+    upper: bool = ...,
+    out: Array | None = ...,
+    return_info: Literal[False] = ...,
 ) -> Array: ...
 @overload
 def cholesky(
@@ -57,7 +63,9 @@ def cholesky(a: Any, *, upper: bool = False, out: Any = None, return_info: bool 
 @overload
 def lu_factor(a: Given[Array], *, return_info: Literal[False] = ...) -> tuple[Array, Array]: ...
 @overload
-def lu_factor(a: Given[Array], *, return_info: Literal[True]) -> tuple[tuple[Array, Array], Array]: ...
+def lu_factor(
+    a: Given[Array], *, return_info: Literal[True]
+) -> tuple[tuple[Array, Array], Array]: ...
 def lu_factor(a: Any, *, return_info: bool = False) -> Any:
     """`(lu, pivots)` for `a` (..., m, n), with partial pivoting, as in SciPy.
 
@@ -94,7 +102,9 @@ def lu_solve(
     With `return_info` it returns `(x, info)` instead, and such a member is NaN.
     """
     if not isinstance(factors, tuple | list) or len(factors) != 2:
-        raise TypeError(f"lu_solve: expected factors to be (lu, pivots), got {type(factors).__name__}")
+        raise TypeError(
+            f"lu_solve: expected factors to be (lu, pivots), got {type(factors).__name__}"
+        )
     transpose = _transpose_number("lu_solve", trans)
     return _core.lu_solve(factors[0], factors[1], b, transpose, out, bool(return_info))
 

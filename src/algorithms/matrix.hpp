@@ -1,7 +1,7 @@
 #pragma once
 
-/// Views of one matrix in memory. `a(i, j)` reads, `a.set(i, j, x)` writes, and `a.from(i, j)` is the
-/// part below and right of an element. Sizes travel beside a view, not in it.
+/// Views of one matrix in memory. `a(i, j)` reads, `a.set(i, j, x)` writes, and `a.from(i, j)` is
+/// the part below and right of an element. Sizes travel beside a view, not in it.
 
 #include "algorithms/complex.hpp"
 #include "routing/problem.hpp"
@@ -73,8 +73,9 @@ MANYMAT_KERNEL_CODE InputMatrix<T> input_member(const Operand& operand, const Ba
           operand.conjugated, operand.negated};
 }
 
+/// A member as it is stored, without any lazy sign.
 template <class T>
-MANYMAT_KERNEL_CODE Matrix<T> output_member(const Operand& operand, const Batch& batch,
+MANYMAT_KERNEL_CODE Matrix<T> stored_member(const Operand& operand, const Batch& batch,
                                             Offset index) {
   return {operand.member<T>(batch, index), operand.row_stride, operand.column_stride};
 }

@@ -8,7 +8,8 @@ namespace manymat::MANYMAT_TARGET {
 
 /// Sizes between this and its reciprocal need no scaling.
 template <class V>
-inline constexpr auto safe_limit = static_cast<LaneOf<V>>(sizeof(LaneOf<V>) == 4 ? 0x1p45 : 0x1p450);
+inline constexpr auto safe_limit =
+    static_cast<LaneOf<V>>(sizeof(LaneOf<V>) == 4 ? 0x1p45 : 0x1p450);
 
 /// A power of two that brings `size`, subnormal or huge, to where its square and reciprocal are
 /// normal numbers with room for a sum. It is exactly 1 for ordinary sizes and for zero.

@@ -12,7 +12,8 @@ MANYMAT_KERNEL_CODE void run_steps(int count, Step step, std::integer_sequence<i
 }
 
 /// Calls `step(k)` for each k below `count`, which is at most `Most`, with k known at compile time.
-/// A pragma is not enough: it gives up on a large body, and registers indexed by k then go to memory.
+/// A pragma is not enough: it gives up on a large body, and registers indexed by k then go to
+/// memory.
 template <int Most, class Step>
 MANYMAT_KERNEL_CODE void unrolled(int count, Step step) {
 #ifdef MANYMAT_CHECKED_BUILD

@@ -1,7 +1,7 @@
 #pragma once
 
-/// A real value is a scalar or a SIMD pack, and code written over values serves both. A pack's lanes
-/// disagree, so data-dependent choices are selects.
+/// A real value is a scalar or a SIMD pack, and code written over values serves both. A pack's
+/// lanes disagree, so data-dependent choices are selects.
 
 #include <cmath>
 #include <concepts>
@@ -53,8 +53,8 @@ using LaneOf = typename ValueTraits<V>::Lane;
 template <class V>
 using IndexOf = typename ValueTraits<V>::Index;
 
-/// c + a b. Each instruction set has the same for packs. Fusing is spelled out, and a CPU's compiler
-/// may add none, so that all kernels of one target round alike.
+/// c + a b. Each instruction set has the same for packs. Fusing is spelled out, and a CPU's
+/// compiler may add none, so that all kernels of one target round alike.
 template <std::floating_point T>
 MANYMAT_KERNEL_CODE T add_product(T c, T a, T b) {
 #if defined(__FP_FAST_FMA) || defined(__FMA__)

@@ -21,11 +21,13 @@ inline constexpr int fixed_tile_size = std::min(N, tile_size<T>);
 template <class Index, class V, int... Lane>
 MANYMAT_INLINE V pick(V a, V b, V c, std::integer_sequence<int, Lane...> /*lanes*/) {
   constexpr int lanes = sizeof...(Lane);
-  const V first = __builtin_shufflevector(a, b, (Index::of(Lane) < 2 * lanes ? Index::of(Lane) : -1)...);
+  const V first =
+      __builtin_shufflevector(a, b, (Index::of(Lane) < 2 * lanes ? Index::of(Lane) : -1)...);
   if constexpr (((Index::of(Lane) < 2 * lanes) && ...)) {
     return first;
   } else {
-    return __builtin_shufflevector(first, c, (Index::of(Lane) < 2 * lanes ? Lane : Index::of(Lane) - lanes)...);
+    return __builtin_shufflevector(
+        first, c, (Index::of(Lane) < 2 * lanes ? Lane : Index::of(Lane) - lanes)...);
   }
 }
 
@@ -84,7 +86,8 @@ class FixedGroup {
   using Index = IndexOf<Value>;
   static constexpr int lanes = pack_lanes<RealOf<T>>;
 
-  FixedGroup(Offset first, Offset end) : first_(first), count_(smaller<Offset>(lanes, end - first)) {}
+  FixedGroup(Offset first, Offset end)
+      : first_(first), count_(smaller<Offset>(lanes, end - first)) {}
 
   template <int Rows, int Columns>
   [[nodiscard]] MANYMAT_INLINE Tile<Value, Rows, Columns> load(const Operand& operand) const {
@@ -163,10 +166,12 @@ class FixedGroup {
   MANYMAT_INLINE static void prefetch_ahead(const char* address) {
     constexpr int distance = std::max(2048, 2 * Bytes);
     MANYMAT_UNROLL
-    for (int line = 0; line < Bytes; line += cache_line) __builtin_prefetch(address + distance + line);
+    for (int line = 0; line < Bytes; line += cache_line)
+      __builtin_prefetch(address + distance + line);
   }
 
-  [[gnu::noinline]] static const char* pad_with_zeros(char* to, Offset size, const char* from, Offset bytes) {
+  [[gnu::noinline]] static const char* pad_with_zeros(char* to, Offset size, const char* from,
+                                                      Offset bytes) {
     std::fill(std::copy_n(from, bytes, to), to + size, 0);
     return to;
   }

@@ -66,7 +66,9 @@ class Group {
   }
 
   /// What a store writes outside its part.
-  void set_blank(Value blank) { *reinterpret_cast<Value*>(scratch_ + ScratchLayout::blank_slot) = blank; }
+  void set_blank(Value blank) {
+    *reinterpret_cast<Value*>(scratch_ + ScratchLayout::blank_slot) = blank;
+  }
 
   View load(const Operand& operand, const TransferPlan& plan) {
     interleave(plan, members<T, Real>(operand).data(), scratch_, traffic_);
@@ -121,16 +123,17 @@ class Group {
     std::array<As*, lanes> addresses;
     if (count_ == lanes && is_linear(operand)) [[likely]] {
       const Offset stride = operand.batch_strides[0];
-      Element* const first = static_cast<Element*>(operand.data) + (first_ * stride + operand.origin);
+      Element* const first =
+          static_cast<Element*>(operand.data) + (first_ * stride + operand.origin);
       for (int lane = 0; lane < lanes; ++lane) {
         addresses[lane] = reinterpret_cast<As*>(first + lane * stride);
       }
     } else {
       MANYMAT_NO_UNROLL
       for (int lane = 0; lane < lanes; ++lane) {
-        addresses[lane] = lane < count_
-                              ? reinterpret_cast<As*>(operand.member<Element>(batch_, first_ + lane))
-                              : addresses[lane - 1];
+        addresses[lane] =
+            lane < count_ ? reinterpret_cast<As*>(operand.member<Element>(batch_, first_ + lane))
+                          : addresses[lane - 1];
       }
     }
     return addresses;

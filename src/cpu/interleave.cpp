@@ -10,7 +10,8 @@ MANYMAT_INLINE auto lanes_from(V a, V b, std::integer_sequence<int, Lane...> /*l
   return __builtin_shufflevector(a, b, (First + Lane)...);
 }
 
-/// `Total` reals: `Width` from each of `members[0]`, `members[Width]`, `members[2 * Width]` and so on.
+/// `Total` reals: `Width` from each of `members[0]`, `members[Width]`, `members[2 * Width]` and so
+/// on.
 template <int Width, int Total, class Real>
 MANYMAT_INLINE Vector<Real, Total> gather_pieces(Real* const* members, Offset start) {
   if constexpr (Total == Width) {
@@ -74,13 +75,15 @@ MANYMAT_INLINE void transpose_blocks(V (&packs)[Width]) {
 /// Calls `move(Constant<width>, chunk, slots)` for each chunk.
 template <int Widest, class Move>
 MANYMAT_INLINE void for_each_chunk(const TransferPlan& plan, Traffic& traffic, Move move) {
-  const auto with_width = [&]<int Width>(auto self, Constant<Width> width, TransferPlan::Chunk chunk,
-                                         const std::int32_t* slots) MANYMAT_INLINE_LAMBDA {
-    if constexpr (Width > 1) {
-      if (chunk.width != Width) return self(self, Constant<Width / 2>{}, chunk, slots);
-    }
-    move(width, chunk, slots);
-  };
+  const auto with_width = [&]<int Width>(auto self, Constant<Width> width,
+                                         TransferPlan::Chunk chunk, const std::int32_t* slots)
+                              MANYMAT_INLINE_LAMBDA {
+                                if constexpr (Width > 1) {
+                                  if (chunk.width != Width)
+                                    return self(self, Constant<Width / 2>{}, chunk, slots);
+                                }
+                                move(width, chunk, slots);
+                              };
   const std::int32_t* slots = plan.slots.data();
   for (const TransferPlan::Chunk chunk : plan.chunks) {
     traffic.pace(3 * chunk.width);

@@ -24,8 +24,12 @@ template <class T>
 class RowProduct {
  public:
   RowProduct(int m, int n, int depth, const ProductScaling<T>& scaling)
-      : m_(m), n_(n), depth_(depth), width_(even_share(RunCount<T>(n).runs, widest)),
-        height_(even_share(m, tallest(width_))), scaling_(scaling) {}
+      : m_(m),
+        n_(n),
+        depth_(depth),
+        width_(even_share(RunCount<T>(n).runs, widest)),
+        height_(even_share(m, tallest(width_))),
+        scaling_(scaling) {}
 
   /// Tile by tile over all the members, so that small ones share the choice of a tile's code.
   void operator()(Traffic& traffic, const RowOperands<T>& operands) const {
@@ -33,9 +37,10 @@ class RowProduct {
       const RunCount<T> count(smaller(n_ - column, width_ * Run<T>::elements));
       with_size<widest>(count.runs, [&](auto width) MANYMAT_INLINE_LAMBDA {
         for (int row = 0; row < m_; row += height_) {
-          with_size<tallest(width)>(smaller(m_ - row, height_), [&](auto height) MANYMAT_INLINE_LAMBDA {
-            multiply_tiles<height, width>(traffic, operands, row, column, count.last);
-          });
+          with_size<tallest(width)>(
+              smaller(m_ - row, height_), [&](auto height) MANYMAT_INLINE_LAMBDA {
+                multiply_tiles<height, width>(traffic, operands, row, column, count.last);
+              });
         }
       });
     }
@@ -79,7 +84,7 @@ struct BlockedProduct {
   void operator()(Traffic& traffic, Offset index, T* scratch) const {
     const auto a = input_member<T>(problem.a, problem.batch, index);
     const auto b = input_member<T>(problem.b, problem.batch, index);
-    const auto c = output_member<T>(traffic.output(0), problem.batch, index);
+    const auto c = stored_member<T>(traffic.output(0), problem.batch, index);
     const int m = problem.c.rows;
     const int n = problem.c.columns;
     const int depth = problem.a.columns;

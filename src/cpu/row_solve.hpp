@@ -13,7 +13,8 @@ class RowSolve {
  public:
   explicit RowSolve(const SolveProblem& problem)
       : problem_(problem),
-        panel_columns_(even_share(RunCount<T>(larger(problem.b.columns, 1)).runs, widest) * Run<T>::elements) {}
+        panel_columns_(even_share(RunCount<T>(larger(problem.b.columns, 1)).runs, widest) *
+                       Run<T>::elements) {}
 
   /// The panel, then a copy of the triangles if they have lazy signs.
   [[nodiscard]] std::size_t scratch_bytes() const {
@@ -23,13 +24,13 @@ class RowSolve {
   void operator()(Traffic& traffic, Offset index, char* scratch) const {
     const Batch& batch = problem_.batch;
     const int n = problem_.a.rows;
-    auto a = output_member<T>(problem_.a, batch, index);
+    auto a = stored_member<T>(problem_.a, batch, index);
     if (has_signs()) {
       a = {reinterpret_cast<T*>(scratch + panel_bytes()), n, 1};
       fill(traffic, a, n, n, input_member<T>(problem_.a, batch, index));
     }
     const auto b = input_member<T>(problem_.b, batch, index);
-    const auto x = output_member<T>(traffic.output(0), batch, index);
+    const auto x = stored_member<T>(traffic.output(0), batch, index);
     const auto pivots = input_member<std::int32_t>(problem_.pivots, batch, index);
 
     int info = 0;
@@ -41,7 +42,8 @@ class RowSolve {
       const RowMajor<T> elements{reinterpret_cast<T*>(scratch), count.runs * Run<T>::elements, {}};
       if (has_plain_rows(problem_.b)) {
         for_each_run(traffic, {const_cast<T*>(b.from(0, first).data), b.row_stride, {}}, count,
-                     [&](auto runs, int i, int j) MANYMAT_INLINE_LAMBDA { panel.set(i, j, runs(i, j)); });
+                     [&](auto runs, int i, int j)
+                         MANYMAT_INLINE_LAMBDA { panel.set(i, j, runs(i, j)); });
       } else {
         fill(traffic, elements, n, count.runs * Run<T>::elements,
              [&](int i, int j) { return j < columns ? b(i, first + j) : T{}; });
@@ -50,7 +52,8 @@ class RowSolve {
           traffic, problem_.steps, a, [&](int k) { return pivots(0, k); }, panel, n, count.runs);
       if (has_plain_rows(problem_.x)) {
         for_each_run(traffic, {x.address(0, first), x.row_stride, {}}, count,
-                     [&](auto runs, int i, int j) MANYMAT_INLINE_LAMBDA { runs.set(i, j, panel(i, j)); });
+                     [&](auto runs, int i, int j)
+                         MANYMAT_INLINE_LAMBDA { runs.set(i, j, panel(i, j)); });
       } else {
         fill(traffic, x.from(0, first), n, columns, elements);
       }
@@ -62,17 +65,21 @@ class RowSolve {
   static constexpr int widest = pack_registers == 32 ? 4 : 3;
 
   [[nodiscard]] bool has_signs() const { return problem_.a.conjugated || problem_.a.negated; }
-  [[nodiscard]] std::size_t panel_bytes() const { return sizeof(T) * problem_.a.rows * panel_columns_; }
+  [[nodiscard]] std::size_t panel_bytes() const {
+    return sizeof(T) * problem_.a.rows * panel_columns_;
+  }
 
   template <class Visit>
-  MANYMAT_INLINE void for_each_run(Traffic& traffic, RowMajor<T> matrix, RunCount<T> count, Visit visit) const {
+  MANYMAT_INLINE void for_each_run(Traffic& traffic, RowMajor<T> matrix, RunCount<T> count,
+                                   Visit visit) const {
     if (count.runs == 0) return;
     const int n = problem_.a.rows;
     traffic.pace(2 * n * count.runs);
     with_size<widest>(count.runs, [&](auto width) MANYMAT_INLINE_LAMBDA {
       for (int i = 0; i < n; ++i) {
         MANYMAT_UNROLL
-        for (int j = 0; j < decltype(width)::value; ++j) visit(RowRuns<T, width>{matrix, count.last}, i, j);
+        for (int j = 0; j < decltype(width)::value; ++j)
+          visit(RowRuns<T, width>{matrix, count.last}, i, j);
       }
     });
   }

@@ -31,7 +31,8 @@ MANYMAT_INLINE Run<T> add_product(Run<T> c, T a, Run<T> b) {
   using Parts = typename Run<T>::Parts;
   if constexpr (is_complex<T>) {
     constexpr auto lanes = std::make_integer_sequence<int, pack_lanes<RealOf<T>>>{};
-    return {add_product(add_product(c.parts, splat<Parts>(a.re), b.parts), splat<Parts>(a.im), times_i(b.parts, lanes))};
+    return {add_product(add_product(c.parts, splat<Parts>(a.re), b.parts), splat<Parts>(a.im),
+                        times_i(b.parts, lanes))};
   } else {
     return {add_product(c.parts, splat<Parts>(a), b.parts)};
   }
@@ -99,7 +100,8 @@ struct RowRuns {
 
 /// Whether an operand's rows can be used as runs where they are.
 inline bool has_plain_rows(const Operand& operand) {
-  return (operand.column_stride == 1 || operand.columns == 1) && !operand.conjugated && !operand.negated;
+  return (operand.column_stride == 1 || operand.columns == 1) && !operand.conjugated &&
+         !operand.negated;
 }
 
 /// The size of each of the fewest, most even pieces of `total` that are at most `most`. A sliver of

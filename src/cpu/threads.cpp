@@ -38,7 +38,8 @@ int get_num_threads() { return thread_limit(); }
 int useful_threads(const Context& context, Offset pieces, double cycles) {
   // Several times what it costs to wake a thread.
   constexpr double least_cycles_per_thread = 50'000;
-  const int limit = context.thread_pool != nullptr ? context.thread_pool->size() : get_num_threads();
+  const int limit =
+      context.thread_pool != nullptr ? context.thread_pool->size() : get_num_threads();
   const double useful = std::min(
       {cycles / least_cycles_per_thread, static_cast<double>(pieces), static_cast<double>(limit)});
   return std::max(1, static_cast<int>(useful));

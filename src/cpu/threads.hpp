@@ -28,14 +28,15 @@ struct RangeWork {
   std::size_t scratch_bytes;  ///< For each thread.
 };
 
-/// Splits the members among threads and calls `body(begin, end, scratch)` on each, with scratch that
-/// is aligned to a cache line and not initialised.
+/// Splits the members among threads and calls `body(begin, end, scratch)` on each, with scratch
+/// that is aligned to a cache line and not initialised.
 template <class Body>
 void for_each_range(const Context& context, const RangeWork& work, const Body& body) {
   const Offset pieces = (work.members + work.granule - 1) / work.granule;
   const int threads =
       useful_threads(context, pieces, work.cycles_per_member * static_cast<double>(work.members));
-  // Prefetchers run on past the end of one thread's scratch; a page between keeps them off the next.
+  // Prefetchers run on past the end of one thread's scratch; a page between keeps them off the
+  // next.
   const std::size_t stride = whole_lines(work.scratch_bytes) + (threads > 1 ? 4096 : 0);
   std::size_t space = stride * threads + cache_line;
   const auto memory = std::make_unique_for_overwrite<char[]>(space);

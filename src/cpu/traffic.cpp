@@ -1,8 +1,10 @@
 #include "cpu/traffic.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <limits>
 #include <span>
 
@@ -11,21 +13,29 @@
 namespace manymat::MANYMAT_TARGET {
 namespace {
 
-Offset knob(const char* n, Offset d) { const char* v = getenv(n); return v ? atol(v) : d; }
+/// The second-level cache keeps more misses in flight than the first.
+constexpr int second_level = 2;
 constexpr auto line = static_cast<Offset>(cache_line);
 /// Enough to cover the latency of memory, and few enough to stay in the first-level cache.
-const Offset least_round_bytes = knob("K_ROUND", 8 << 10);
+constexpr Offset least_round_bytes = 8 << 10;
 /// Larger rounds would leave the second-level cache before they are used.
 constexpr Offset most_round_bytes = 1 << 20;
 /// Smaller batches are likely to be in the second-level cache already.
-const Offset least_prefetched_bytes = knob("K_PREFETCH", 1 << 20);
+constexpr Offset least_prefetched_bytes = 1 << 20;
 /// A smaller output may still be in the last-level cache when the caller reads it.
-const Offset least_streamed_bytes = knob("K_STREAM", 16 << 20);
+constexpr Offset least_streamed_bytes = 16 << 20;
 /// A longer burst from each stream would fill the core's miss buffers and stall the arithmetic.
-const Offset step_bytes = knob("K_ADVANCE", 8) * line;
+constexpr Offset step_bytes = 8 * line;
 
 Offset misalignment(const char* address) {
   return static_cast<Offset>(reinterpret_cast<std::uintptr_t>(address) % cache_line);
+}
+
+/// A page that was never touched arrives zeroed and in the cache, where ordinary stores are faster.
+bool has_been_touched(char* address) {
+  char* const page = address - reinterpret_cast<std::uintptr_t>(address) % getpagesize();
+  unsigned char state = 0;
+  return mincore(page, 1, &state) == 0 && (state & 1) != 0;
 }
 
 /// Whether members follow one another closely enough to fetch all the memory between them.
@@ -43,20 +53,27 @@ TrafficPlan::TrafficPlan(const Batch& batch, int element_bytes, int granule,
     : batch(batch), element_bytes(element_bytes) {
   std::ranges::copy(input_list, inputs.begin());
   std::ranges::copy(output_list, outputs.begin());
-  const Offset member_bytes = (total_elements(input_list) + total_elements(output_list)) * element_bytes + 1;
+  const Offset member_bytes =
+      (total_elements(input_list) + total_elements(output_list)) * element_bytes + 1;
   round = (least_round_bytes / (member_bytes * granule) + 1) * granule;
-  overlaps = batch.count >= least_prefetched_bytes / member_bytes && member_bytes * round <= most_round_bytes;
-  for (std::size_t which = 0; which < output_list.size(); ++which) {
+  overlaps = batch.count >= least_prefetched_bytes / member_bytes &&
+             member_bytes * round <= most_round_bytes;
+  for (int which = 0; which < std::ssize(output_list); ++which) {
     const Operand& output = *outputs[which];
     const Offset bytes = output.elements() * element_bytes;
-    const bool is_input = std::ranges::any_of(
-        input_list, [&](const Operand* input) { return input != nullptr && input->data == output.data; });
-    if (can_stream && overlaps && output.is_dense(batch) && !is_input &&
-        batch.count >= least_streamed_bytes / bytes) {
+    if (can_stream && overlaps && output.is_dense(batch) && !overwrites_input(which) &&
+        batch.count >= least_streamed_bytes / bytes &&
+        has_been_touched(static_cast<char*>(output.data) + batch.count / 2 * bytes)) {
       buffer_bytes[which] = whole_lines(round * bytes) + cache_line;
       scratch_bytes += 2 * buffer_bytes[which];
     }
   }
+}
+
+bool TrafficPlan::overwrites_input(int which) const {
+  return outputs[which] != nullptr && std::ranges::any_of(inputs, [&](const Operand* input) {
+           return input != nullptr && input->data == outputs[which]->data;
+         });
 }
 
 Traffic::Traffic(const TrafficPlan& plan, char* scratch) : plan_(plan) {
@@ -85,7 +102,7 @@ void Traffic::begin_round(Offset first, Offset last, Offset end) {
   for (int which = 0; which < TrafficPlan::most_outputs; ++which) {
     Stream& stream = streams_[which];
     if (stream.filling == nullptr) {
-      prefetch_next_round(plan_.outputs[which]);
+      if (!plan_.overwrites_input(which)) prefetch_next_round(plan_.outputs[which]);
       continue;
     }
     const Offset elements = plan_.outputs[which]->elements();
@@ -105,7 +122,8 @@ void Traffic::begin_round(Offset first, Offset last, Offset end) {
 
   const Offset last_work = work_granted_ - work_to_next_step_;
   const bool can_pace = last_work > 0 && longest > 0;
-  work_per_step_ = can_pace ? last_work * step_bytes / longest + 1 : std::numeric_limits<int>::max();
+  work_per_step_ =
+      can_pace ? last_work * step_bytes / longest + 1 : std::numeric_limits<int>::max();
   work_granted_ = work_to_next_step_ = 0;
 }
 
@@ -136,9 +154,10 @@ void Traffic::advance() {
 inline void Traffic::step(Offset bytes) {
   for (Prefetch& prefetch : std::span(prefetches_).first(prefetch_count_)) {
     const char* next = prefetch.next;
-    for (const char* const goal = next + std::min(bytes, prefetch.end - next); next < goal; next += 4 * line) {
+    for (const char* const goal = next + std::min(bytes, prefetch.end - next); next < goal;
+         next += 4 * line) {
       MANYMAT_UNROLL
-      for (int i = 0; i < 4; ++i) __builtin_prefetch(next + i * line);
+      for (int i = 0; i < 4; ++i) __builtin_prefetch(next + i * line, 0, second_level);
     }
     prefetch.next = next;
   }

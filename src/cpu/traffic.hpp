@@ -28,6 +28,8 @@ struct TrafficPlan {
               std::initializer_list<const Operand*> inputs,
               std::initializer_list<const Operand*> outputs);
 
+  [[nodiscard]] bool overwrites_input(int which) const;
+
   const Batch& batch;
   int element_bytes;
   std::array<const Operand*, most_inputs> inputs{};

@@ -50,9 +50,9 @@ TransferPlan::TransferPlan(const Operand& operand, Placement placement, Directio
   chunks.reserve(reals / run * (run / widest + 2));
   std::int32_t* next_slot = slots.data();
   for (int first = 0; first < reals; first += run) {
-    const Offset start = (first / line_reals * lines.row_stride +
-                          first % line_reals / parts * lines.column_stride) *
-                         parts;
+    const Offset start =
+        (first / line_reals * lines.row_stride + first % line_reals / parts * lines.column_stride) *
+        parts;
     const std::int32_t* run_slots = in_memory_order + first;
     for (int done = 0; done < run;) {
       if (direction == Direction::load && is_unwanted(run_slots[done])) {
@@ -64,7 +64,8 @@ TransferPlan::TransferPlan(const Operand& operand, Placement placement, Directio
       auto width = static_cast<int>(std::bit_ceil(left));
       if (width > run || 4 * left < 3U * width) width = static_cast<int>(std::bit_floor(left));
       done = std::min(done, run - width);
-      chunks.push_back({start + done, width, std::all_of(run_slots + done, run_slots + done + width, is_unwanted)});
+      chunks.push_back({start + done, width,
+                        std::all_of(run_slots + done, run_slots + done + width, is_unwanted)});
       next_slot = std::copy_n(run_slots + done, width, next_slot);
       done += width;
     }

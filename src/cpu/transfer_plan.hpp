@@ -50,9 +50,9 @@ enum class Direction : std::uint8_t { load, store };
 /// A member cut into chunks of neighbouring reals, each of which is transposed in registers.
 struct TransferPlan {
   struct Chunk {
-    Offset start;  ///< In reals, from the member's element (0, 0).
-    int width;     ///< A power of two.
-    bool is_blank; ///< Wholly outside the part, so a store has nothing to transpose.
+    Offset start;   ///< In reals, from the member's element (0, 0).
+    int width;      ///< A power of two.
+    bool is_blank;  ///< Wholly outside the part, so a store has nothing to transpose.
   };
 
   /// Moves `part` of the operand, in chunks of at most `widest` reals.

@@ -1,7 +1,7 @@
 #pragma once
 
-/// Staged kernels whose work falls into independent items: a column of a solve, a tile of a product.
-/// Any thread takes any item, so every size fills its lanes and none needs a size class.
+/// Staged kernels whose work falls into independent items: a column of a solve, a tile of a
+/// product. Any thread takes any item, so every size fills its lanes and none needs a size class.
 
 #include <algorithm>
 #include <initializer_list>

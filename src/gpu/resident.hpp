@@ -57,12 +57,14 @@ ResidentBlock shape_resident_block(const DeviceLimits& limits, SharedTile<T>&...
   const auto shape = [&](int threads) {
     const int teams = threads / Class::lanes;
     const int members = teams * Class::turns;
-    return ResidentBlock{members, threads, place_tiles(teams * Class::Team::board_bytes, members, tiles...)};
+    return ResidentBlock{members, threads,
+                         place_tiles(teams * Class::Team::board_bytes, members, tiles...)};
   };
   // Several blocks on a multiprocessor let one load while another computes.
   const int budget = std::min(limits.shared_bytes, 40 << 10);
   ResidentBlock block = shape(resident_threads);
-  while (block.threads > limits.wave_size && block.shared_bytes > budget) block = shape(block.threads / 2);
+  while (block.threads > limits.wave_size && block.shared_bytes > budget)
+    block = shape(block.threads / 2);
   return block;
 }
 
@@ -75,8 +77,8 @@ MANYMAT_KERNEL_CODE void for_each_turn(Visit visit) {
   }
 }
 
-/// Deals the rows of an m x n matrix to the lanes in turn. The rest of the class repeats the last row
-/// and column, so that no load is conditional.
+/// Deals the rows of an m x n matrix to the lanes in turn. The rest of the class repeats the last
+/// row and column, so that no load is conditional.
 template <class Team, class T, int Slots, int N>
 MANYMAT_KERNEL_CODE void load_rows(Team team, T (&rows)[Slots][N], Matrix<T, int> a, int m, int n) {
   MANYMAT_UNROLL
@@ -104,7 +106,8 @@ MANYMAT_KERNEL_CODE void store_rows(Team team, Matrix<T, int> a, int m, int n, V
   MANYMAT_UNROLL
   for (int slot = 0; slot < Slots; ++slot) {
     const int i = slot * Team::size() + team.rank();
-    if (i < m) store_row<N>(a, i, n, [&](int j) MANYMAT_INLINE_LAMBDA { return value(slot, i, j); });
+    if (i < m)
+      store_row<N>(a, i, n, [&](int j) MANYMAT_INLINE_LAMBDA { return value(slot, i, j); });
   }
 }
 

@@ -29,7 +29,8 @@ class ResidentTeam : public WaveTeam<Lanes> {
   template <class Value>
   MANYMAT_KERNEL_CODE auto share(int owner, int first, Value value) const {
     if constexpr (!HasBoard) {
-      return [=](int j) MANYMAT_INLINE_LAMBDA { return WaveTeam<Lanes>::broadcast(value(j), owner); };
+      return [=](int j)
+                 MANYMAT_INLINE_LAMBDA { return WaveTeam<Lanes>::broadcast(value(j), owner); };
     } else {
       this->sync();
       if (this->rank() == owner) {
@@ -37,7 +38,8 @@ class ResidentTeam : public WaveTeam<Lanes> {
         for (int index = first / per_chunk; index < chunks; ++index) {
           Chunk chunk;
           MANYMAT_UNROLL
-          for (int i = 0; i < per_chunk; ++i) chunk.at[i] = value(smaller(index * per_chunk + i, N - 1));
+          for (int i = 0; i < per_chunk; ++i)
+            chunk.at[i] = value(smaller(index * per_chunk + i, N - 1));
           board_[index] = chunk;
         }
       }
@@ -45,11 +47,14 @@ class ResidentTeam : public WaveTeam<Lanes> {
     }
   }
 
-  /// Returns a function that gives every lane `value(j / Lanes)` of lane j % Lanes, for j from `first`.
+  /// Returns a function that gives every lane `value(j / Lanes)` of lane j % Lanes, for j from
+  /// `first`.
   template <class Value>
   MANYMAT_KERNEL_CODE auto gather(int first, Value value) const {
     if constexpr (!HasBoard) {
-      return [=](int j) MANYMAT_INLINE_LAMBDA { return WaveTeam<Lanes>::broadcast(value(j / Lanes), j % Lanes); };
+      return [=](int j) MANYMAT_INLINE_LAMBDA {
+        return WaveTeam<Lanes>::broadcast(value(j / Lanes), j % Lanes);
+      };
     } else {
       this->sync();
       MANYMAT_UNROLL

@@ -40,7 +40,8 @@ struct SharedTile {
   int member_stride = 0, row_stride = 0, column_stride = 0;
 
   /// The layout of `operand`'s own members, so that they can move in chunks. Lines and members are
-  /// padded to an odd number of chunks where they are whole ones, which spreads them over the banks.
+  /// padded to an odd number of chunks where they are whole ones, which spreads them over the
+  /// banks.
   static SharedTile like(const Operand& operand) {
     const auto padded = [](int elements) {
       return elements > 0 && elements % (2 * per_chunk) == 0 ? elements + per_chunk : elements;
@@ -48,7 +49,8 @@ struct SharedTile {
     const Operand lines = operand.by_lines();
     const int pitch = lines.rows > 1 ? padded(lines.columns) : lines.columns;
     const int member = padded(lines.rows * pitch);
-    return operand.lines_are_rows() ? SharedTile{0, member, pitch, 1} : SharedTile{0, member, 1, pitch};
+    return operand.lines_are_rows() ? SharedTile{0, member, pitch, 1}
+                                    : SharedTile{0, member, 1, pitch};
   }
 
   [[nodiscard]] int member_bytes() const { return member_stride * static_cast<int>(sizeof(T)); }
@@ -100,7 +102,8 @@ class Transfer {
       member_gap_ = member_gap / per_chunk;
     } else {
       per_line_ = FastDivisor(lines_.columns);
-      group_shift_ = std::min(5, static_cast<int>(std::bit_width(static_cast<unsigned>(elements_))) - 1);
+      group_shift_ =
+          std::min(5, static_cast<int>(std::bit_width(static_cast<unsigned>(elements_))) - 1);
     }
   }
 
@@ -111,8 +114,9 @@ class Transfer {
   }
 
   MANYMAT_KERNEL_CODE void store(const Batch& batch, BlockMembers members) const {
-    for_each_piece(batch, members,
-                   [](const auto* shared, auto* global) MANYMAT_INLINE_LAMBDA { *global = *shared; });
+    for_each_piece(batch, members, [](const auto* shared, auto* global) MANYMAT_INLINE_LAMBDA {
+      *global = *shared;
+    });
   }
 
   /// Applies lazy conjugation and negation to a loaded tile.
@@ -128,7 +132,8 @@ class Transfer {
 
  private:
   template <class Move>
-  MANYMAT_KERNEL_CODE void for_each_piece(const Batch& batch, BlockMembers members, Move move) const {
+  MANYMAT_KERNEL_CODE void for_each_piece(const Batch& batch, BlockMembers members,
+                                          Move move) const {
     if (elements_ == 0) return;
     using Element = Word<sizeof(T)>;
     auto* const tile = reinterpret_cast<Element*>(tile_.data());
@@ -165,8 +170,8 @@ class Transfer {
     }
   }
 
-  Operand lines_;        ///< The operand, transposed if that makes its lines rows,
-  SharedTile<T> tile_;   ///< and the tile likewise.
+  Operand lines_;       ///< The operand, transposed if that makes its lines rows,
+  SharedTile<T> tile_;  ///< and the tile likewise.
   int elements_ = 0;
   bool in_chunks_ = false;
   FastDivisor per_line_, per_member_;

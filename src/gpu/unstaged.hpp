@@ -30,7 +30,8 @@ template <class Work>
 Status launch_block_per_member(const Work& work, const DeviceLimits& limits, const Context& context,
                                Offset most_blocks = most_grid_blocks) {
   const int side = std::min(std::max(work.problem.a.rows, work.problem.a.columns), 256);
-  const int threads = std::max(1, (side + limits.wave_size - 1) / limits.wave_size) * limits.wave_size;
+  const int threads =
+      std::max(1, (side + limits.wave_size - 1) / limits.wave_size) * limits.wave_size;
   const auto blocks = static_cast<int>(std::min(work.problem.batch.count, most_blocks));
   return launch(BlockPerMember<Work>{work}, {blocks, threads, BlockTeam::shared_bytes}, context);
 }
@@ -57,7 +58,8 @@ Status launch_thread_per_item(const Work& work, Offset items, const Context& con
   constexpr int threads = ThreadPerItem<Work>::max_threads;
   const Offset blocks = (work.problem.batch.count * items + threads - 1) / threads;
   return launch(ThreadPerItem<Work>{work, items},
-                {static_cast<int>(std::min<Offset>(blocks, most_grid_blocks)), threads, 0}, context);
+                {static_cast<int>(std::min<Offset>(blocks, most_grid_blocks)), threads, 0},
+                context);
 }
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -145,10 +145,11 @@ Call::Argument& Call::add(Operand& operand, const char* name, const ConstView& v
   return argument;
 }
 
-void Call::add_output(Operand& operand, const char* name, const View& view, Core core, DataType type,
-                      const Operand* may_be) {
+void Call::add_output(Operand& operand, const char* name, const View& view, Core core,
+                      DataType type, const Operand* may_be) {
   const Argument& added = add(operand, name, view, core, type);
-  if (view.conjugated || view.negated) refuse(name, "be a plain output", "a conjugated or negated view");
+  if (view.conjugated || view.negated)
+    refuse(name, "be a plain output", "a conjugated or negated view");
   bool repeats = (operand.rows > 1 && operand.row_stride == 0) ||
                  (operand.columns > 1 && operand.column_stride == 0);
   for (int axis = 0; axis < rank_; ++axis) {
@@ -198,9 +199,10 @@ Offset Call::merge_axes(Batch& batch) {
   for (int axis = 0; axis < rank_; ++axis) {
     if (extents_[axis] == 0) return 0;
     if (extents_[axis] == 1) continue;
-    const bool continues = merged > 0 && std::ranges::all_of(arguments, [&](const Argument& each) {
-      return each.batch_strides[axis] == each.batch_strides[merged - 1] * extents_[merged - 1];
-    });
+    const bool continues =
+        merged > 0 && std::ranges::all_of(arguments, [&](const Argument& each) {
+          return each.batch_strides[axis] == each.batch_strides[merged - 1] * extents_[merged - 1];
+        });
     if (continues) {
       extents_[merged - 1] *= extents_[axis];
       continue;
@@ -219,7 +221,8 @@ Offset Call::merge_axes(Batch& batch) {
       continue;
     }
     batch.count *= batch.extents[axis] = extents_[axis];
-    for (const Argument& each : arguments) each.operand->batch_strides[axis] = each.batch_strides[axis];
+    for (const Argument& each : arguments)
+      each.operand->batch_strides[axis] = each.batch_strides[axis];
   }
   for (const Argument& each : arguments) each.operand->conjugated &= is_complex(type_);
   return launches;

@@ -79,7 +79,8 @@ class Call {
     Axes batch_strides;
   };
 
-  Argument& add(Operand& operand, const char* name, const ConstView& view, Core core, DataType type);
+  Argument& add(Operand& operand, const char* name, const ConstView& view, Core core,
+                DataType type);
   void add_output(Operand& operand, const char* name, const View& view, Core core, DataType type,
                   const Operand* may_be);
   /// Merges batch axes that every argument steps through evenly, and gives the innermost to the

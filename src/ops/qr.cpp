@@ -13,7 +13,8 @@ Status qr(const ConstView& a, const View& q, const View& r, const Context& conte
     QrProblem problem;
     call.input(problem.a, "a", a, {m, n});
     call.output(problem.r, "r", r, {inner, n}, inner == m ? &problem.a : nullptr);
-    if (!is_absent(q)) call.output(problem.q, "q", q, {m, inner}, inner == n ? &problem.a : nullptr);
+    if (!is_absent(q))
+      call.output(problem.q, "q", q, {m, inner}, inner == n ? &problem.a : nullptr);
     return call.run(problem);
   });
 }

@@ -20,7 +20,8 @@ Status solve_triangular(const ConstView& a, const ConstView& b, const View& x, c
     bool is_lower = (options.triangle == Triangle::lower) == (options.transpose == Transpose::none);
     // x A = b is A^T x^T = b^T.
     if (!is_left) {
-      for (Operand* operand : {&problem.a, &problem.b, &problem.x}) *operand = operand->transposed();
+      for (Operand* operand : {&problem.a, &problem.b, &problem.x})
+        *operand = operand->transposed();
       is_lower = !is_lower;
     }
     using Sweep = SolveSteps::Sweep;

@@ -106,7 +106,8 @@ GpuLibrary& gpu_library() {
 }
 
 GpuLibrary& gpu_library(DeviceKind kind) {
-  return kind == DeviceKind::cuda ? gpu_library<DeviceKind::cuda>() : gpu_library<DeviceKind::hip>();
+  return kind == DeviceKind::cuda ? gpu_library<DeviceKind::cuda>()
+                                  : gpu_library<DeviceKind::hip>();
 }
 
 Status list_gpus(DeviceKind kind, std::vector<std::string>& names) {

@@ -43,12 +43,14 @@ TEST_P(Batches, ABadMemberHarmsNoOtherAndNaNStaysNaN) {
 }
 
 TEST_P(Batches, PassesTheLimitOfAGridAxis) {
-  if (target.memory == Memory::heap && type != DataType::float32) GTEST_SKIP() << "slow on the executor";
+  if (target.memory == Memory::heap && type != DataType::float32)
+    GTEST_SKIP() << "slow on the executor";
   const Inputs inputs = Inputs::random(type, 61, 3, 3);
   const Inputs many = inputs.cycled(0, 65537);
   for (const OpCase& op : op_cases()) {
     SCOPED_TRACE(op.name);
-    expect_identical(op.run({target, type}, many), cycled(op.run({target, type}, inputs), 0, 65537));
+    expect_identical(op.run({target, type}, many),
+                     cycled(op.run({target, type}, inputs), 0, 65537));
   }
 }
 
@@ -67,11 +69,13 @@ TEST_P(Batches, OffsetsAreSixtyFourBit) {
     const auto run_far = [&](const std::function<Status()>& call) {
       const Array result(target, type, 3, n, n, Layout::row_major);
       for (int i = 0; i < 3; ++i) {
-        target.copy(memory.get() + i * stride * size, static_cast<char*>(dense.view().data) + i * bytes, bytes);
+        target.copy(memory.get() + i * stride * size,
+                    static_cast<char*>(dense.view().data) + i * bytes, bytes);
       }
       require_ok(call());
       for (int i = 0; i < 3; ++i) {
-        target.copy(static_cast<char*>(result.view().data) + i * bytes, memory.get() + i * stride * size + bytes, bytes);
+        target.copy(static_cast<char*>(result.view().data) + i * bytes,
+                    memory.get() + i * stride * size + bytes, bytes);
       }
       return result.read();
     };
@@ -79,12 +83,16 @@ TEST_P(Batches, OffsetsAreSixtyFourBit) {
     const Context& on = target.context;
     const Array pivots(target, DataType::int32, 3, 1, n, Layout::row_major, 1);
     const Array tau(target, type, 3, 1, n, Layout::row_major, 1);
-    expect_identical(run_far([&] { return matmul(far_a, far_a, far_result, {}, on); }), runner.matmul(a, a).first);
-    expect_identical(run_far([&] { return cholesky(far_a, far_result, {}, {}, on); }), runner.cholesky(a).first);
-    expect_identical(run_far([&] { return lu_factor(far_a, far_result, pivots.view(), {}, {}, on); }),
-                     runner.lu_factor(a).first);
-    expect_identical(run_far([&] { return solve_triangular(far_a, far_a, far_result, {}, {}, on); }),
-                     runner.solve_triangular(a, a).first);
+    expect_identical(run_far([&] { return matmul(far_a, far_a, far_result, {}, on); }),
+                     runner.matmul(a, a).first);
+    expect_identical(run_far([&] { return cholesky(far_a, far_result, {}, {}, on); }),
+                     runner.cholesky(a).first);
+    expect_identical(
+        run_far([&] { return lu_factor(far_a, far_result, pivots.view(), {}, {}, on); }),
+        runner.lu_factor(a).first);
+    expect_identical(
+        run_far([&] { return solve_triangular(far_a, far_a, far_result, {}, {}, on); }),
+        runner.solve_triangular(a, a).first);
     expect_identical(run_far([&] { return qr_raw(far_a, far_result, tau.view(), on); }),
                      runner.qr(a, QrMode::raw).first);
   }

@@ -41,7 +41,8 @@ const std::vector<OpCase>& op_cases() {
          Matrices pivots;
          for (const Matrix& member : in.a) {
            lu.push_back(Number(0x1p-10) * member + identity(n, n));
-           pivots.emplace_back(1, n, [&](int, int k) { return member(k, 0).real() > 0 ? n - 1 : k; });
+           pivots.emplace_back(1, n,
+                               [&](int, int k) { return member(k, 0).real() > 0 ? n - 1 : k; });
          }
          return run.lu_solve(lu, pivots, in.b);
        }},

@@ -7,7 +7,8 @@ MANYMAT_ON_EVERY_TARGET(Layouts);
 
 /// A column-major product is made as b^T a^T, which orders the terms of a complex one differently.
 void expect_same(const OpCase& op, DataType type, const Results& got, const Results& expected) {
-  if (op.name == "matmul" && is_complex(type)) return expect_close(type, got.first, expected.first, 16);
+  if (op.name == "matmul" && is_complex(type))
+    return expect_close(type, got.first, expected.first, 16);
   expect_identical(got, expected);
 }
 
@@ -17,12 +18,27 @@ TEST_P(Layouts, EveryLayoutGivesTheSameResult) {
     for (const OpCase& op : op_cases()) {
       const Results expected = op.run({target, type}, inputs);
       for (const Layout layout : input_layouts) {
-        SCOPED_TRACE(op.name + " at " + std::to_string(n) + ", layout " + std::to_string(int(layout)));
+        SCOPED_TRACE(op.name + " at " + std::to_string(n) + ", layout " +
+                     std::to_string(int(layout)));
         expect_same(op, type, op.run({target, type, layout}, inputs), expected);
         if (layout >= Layout::conjugated) continue;
         expect_same(op, type, op.run({target, type, layout, layout}, inputs), expected);
       }
     }
+  }
+}
+
+TEST_P(Layouts, QMayOverwriteItsMatrix) {
+  for (const int n : contract_sizes) {
+    const Matrices values = random_batch(type, 19, n, n);
+    const Array a(target, type, values, Layout::row_major);
+    const Array r(target, type, 19, n, n, Layout::row_major);
+    Context on = target.context;
+    on.workspace_bytes = qr_workspace_bytes(a.view(), r.view(), on);
+    const auto workspace = target.allocate(on.workspace_bytes);
+    on.workspace = workspace.get();
+    require_ok(qr(a.view(), a.view(), r.view(), on));
+    expect_identical({r.read(), a.read(), {}}, Runner{target, type}.qr(values));
   }
 }
 
@@ -46,8 +62,10 @@ TEST_P(Layouts, EitherOperandBroadcasts) {
       if (op.name != "matmul" && op.name.find("solve") == std::string::npos) continue;
       SCOPED_TRACE(op.name + " at " + std::to_string(n));
       const Runner runner{target, type};
-      expect_identical(op.run(runner, {{all.a[0]}, all.b}), op.run(runner, {Matrices(19, all.a[0]), all.b}));
-      expect_identical(op.run(runner, {all.a, {all.b[0]}}), op.run(runner, {all.a, Matrices(19, all.b[0])}));
+      expect_identical(op.run(runner, {{all.a[0]}, all.b}),
+                       op.run(runner, {Matrices(19, all.a[0]), all.b}));
+      expect_identical(op.run(runner, {all.a, {all.b[0]}}),
+                       op.run(runner, {all.a, Matrices(19, all.b[0])}));
     }
   }
 }
@@ -70,7 +88,8 @@ TEST_P(Layouts, ManyBatchAxesBroadcast) {
       }
       return result;
     };
-    require_ok(matmul(with_axes(a.view(), {2, 1, 2, 1, 2, 1}), with_axes(b.view(), {1, 2, 1, 2, 1, 2}),
+    require_ok(matmul(with_axes(a.view(), {2, 1, 2, 1, 2, 1}),
+                      with_axes(b.view(), {1, 2, 1, 2, 1, 2}),
                       with_axes(c.view(), {2, 2, 2, 2, 2, 2}), {}, target.context));
     Matrices expected;
     for (int i = 0; i < 64; ++i) {
@@ -89,7 +108,8 @@ TEST_P(Layouts, EmptyMembersGiveEmptyOrTrivialResults) {
   }
   for (const int n : {3, 20, 200}) {
     const Matrices no_columns(4, Matrix(n, 0));
-    expect_identical(runner.matmul(no_columns, Matrices(4, Matrix(0, n))).first, Matrices(4, Matrix(n, n)));
+    expect_identical(runner.matmul(no_columns, Matrices(4, Matrix(0, n))).first,
+                     Matrices(4, Matrix(n, n)));
     expect_identical(runner.qr(no_columns, QrMode::complete).second, Matrices(4, identity(n, n)));
     EXPECT_EQ(runner.lu_factor(no_columns).info, std::vector<int>(4));
     EXPECT_EQ(runner.solve_triangular({identity(n, n), Matrix(n, n)}, {Matrix(n, 0)}).info,

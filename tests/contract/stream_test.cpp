@@ -5,10 +5,12 @@
 namespace manymat::test {
 namespace {
 
-/// Capture fails on any allocation, wait or use of another stream, and nothing runs until the replay.
+/// Capture fails on any allocation, wait or use of another stream, and nothing runs until the
+/// replay.
 TEST(Streams, EveryCallCanBeCapturedInAGraph) {
   const Target gpu = targets().back();
-  if (const Status status = check_device(gpu.context.device); !status.ok()) GTEST_SKIP() << status.message();
+  if (const Status status = check_device(gpu.context.device); !status.ok())
+    GTEST_SKIP() << status.message();
   const DataType type = DataType::complex128;
   cudaStream_t stream = nullptr;
   ASSERT_EQ(cudaStreamCreate(&stream), cudaSuccess);

@@ -28,7 +28,8 @@ class Threads : public testing::Test {
  protected:
   void TearDown() override { require_ok(set_num_threads(initial_threads)); }
 
-  static Results run_with(int threads, const OpCase& op, const Runner& runner, const Inputs& inputs) {
+  static Results run_with(int threads, const OpCase& op, const Runner& runner,
+                          const Inputs& inputs) {
     require_ok(set_num_threads(threads));
     return op.run(runner, inputs);
   }
@@ -43,7 +44,8 @@ TEST_F(Threads, TheCountChangesNoBit) {
   for (const OpCase& op : op_cases()) {
     SCOPED_TRACE(op.name);
     const Results expected = run_with(1, op, {cpu, type}, inputs);
-    for (const int threads : {2, 5}) expect_identical(run_with(threads, op, {cpu, type}, inputs), expected);
+    for (const int threads : {2, 5})
+      expect_identical(run_with(threads, op, {cpu, type}, inputs), expected);
   }
 }
 

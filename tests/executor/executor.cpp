@@ -54,7 +54,8 @@ void lane_main() {
   for (;;) {
     meet(Meeting::finished, 0, 0);
     (*machine.kernel)();
-    if (!machine.lanes[machine.thread].copies.empty()) machine.fault = "a copy was never waited for";
+    if (!machine.lanes[machine.thread].copies.empty())
+      machine.fault = "a copy was never waited for";
   }
 }
 
@@ -134,7 +135,8 @@ std::span<const std::uint64_t> meet(Meeting kind, unsigned line, std::uint64_t v
 }
 
 void queue_copy(void* shared, const void* global, int bytes) {
-  const auto both = reinterpret_cast<std::uintptr_t>(shared) | reinterpret_cast<std::uintptr_t>(global);
+  const auto both =
+      reinterpret_cast<std::uintptr_t>(shared) | reinterpret_cast<std::uintptr_t>(global);
   if (both % bytes != 0) machine.fault = "a copy is misaligned";
   machine.lanes[machine.thread].copies.push_back({shared, global, bytes});
 }
@@ -151,10 +153,10 @@ Status run_grid(const std::function<void()>& kernel, int max_threads, const Grid
   if (grid.blocks < 1 || grid.blocks > most_grid_blocks || grid.threads < 1 ||
       grid.threads > max_threads || grid.threads % limits.wave_size != 0 ||
       grid.shared_bytes > limits.shared_bytes) {
-    return {StatusCode::device_error,
-            "a card would refuse " + std::to_string(grid.blocks) + " blocks of " +
-                std::to_string(grid.threads) + " threads and " + std::to_string(grid.shared_bytes) +
-                " shared bytes"};
+    return {StatusCode::device_error, "a card would refuse " + std::to_string(grid.blocks) +
+                                          " blocks of " + std::to_string(grid.threads) +
+                                          " threads and " + std::to_string(grid.shared_bytes) +
+                                          " shared bytes"};
   }
   machine.kernel = &kernel;
   machine.grid = grid;

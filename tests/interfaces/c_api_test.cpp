@@ -7,8 +7,8 @@
 
 #include "manymat/manymat.h"
 
-extern "C" manymat_status solve_in_c(int64_t count, int64_t n, double* a, int32_t* pivots, double* b,
-                                     int32_t* info);
+extern "C" manymat_status solve_in_c(int64_t count, int64_t n, double* a, int32_t* pivots,
+                                     double* b, int32_t* info);
 
 namespace {
 
@@ -34,7 +34,8 @@ TEST(CApi, GemmTakesPointerArraysConjugatesAndCoefficients) {
   const std::array<Z, 2> first = {Z(1, 2), Z(0, 1)};
   const std::array<Z, 2> second = {Z(3, 0), Z(0, -4)};
   const std::array members = {second.data(), first.data()};
-  manymat_matrices column = manymat_column_major(static_cast<const void*>(members.data()), 2, 1, 2, 1);
+  manymat_matrices column =
+      manymat_column_major(static_cast<const void*>(members.data()), 2, 1, 2, 1);
   column.flags = MANYMAT_POINTER_ARRAY;
   manymat_matrices row = manymat_transposed(column);
   row.flags |= MANYMAT_CONJUGATED;
@@ -65,7 +66,8 @@ TEST(CApi, OptionsReachTheOps) {
   };
   EXPECT_EQ(solved(0), (Square{0.5, 1, 0.75, 1}));
   EXPECT_EQ(solved(MANYMAT_UPPER | MANYMAT_UNIT_DIAGONAL), (Square{-2, -2, 3, 4}));
-  EXPECT_EQ(solved(MANYMAT_UPPER | MANYMAT_UNIT_DIAGONAL | MANYMAT_TRANSPOSE), (Square{1, 2, 2, 2}));
+  EXPECT_EQ(solved(MANYMAT_UPPER | MANYMAT_UNIT_DIAGONAL | MANYMAT_TRANSPOSE),
+            (Square{1, 2, 2, 2}));
   EXPECT_EQ(solved(MANYMAT_UPPER | MANYMAT_UNIT_DIAGONAL | MANYMAT_RIGHT), (Square{1, 1, 3, 1}));
 }
 
@@ -74,12 +76,14 @@ TEST(CApi, QrGivesEachForm) {
   Square q{};
   Square r{};
   const manymat_matrices q_matrices = square(q.data());
-  ASSERT_EQ(manymat_qr(nullptr, MANYMAT_FLOAT64, 1, square(a.data()), &q_matrices, square(r.data())),
-            MANYMAT_OK);
+  ASSERT_EQ(
+      manymat_qr(nullptr, MANYMAT_FLOAT64, 1, square(a.data()), &q_matrices, square(r.data())),
+      MANYMAT_OK);
   EXPECT_EQ(q, (Square{0, -1, -1, 0}));
   EXPECT_EQ(r, (Square{-2, -3, 0, -1}));
   std::array<double, 2> tau{};
-  ASSERT_EQ(manymat_qr_raw(nullptr, MANYMAT_FLOAT64, 1, square(a.data()), square(r.data()), tau.data(), 2),
+  ASSERT_EQ(manymat_qr_raw(nullptr, MANYMAT_FLOAT64, 1, square(a.data()), square(r.data()),
+                           tau.data(), 2),
             MANYMAT_OK);
   EXPECT_EQ(r, (Square{-2, -3, 1, -1}));
   EXPECT_EQ(tau, (std::array<double, 2>{1, 0}));
@@ -87,7 +91,8 @@ TEST(CApi, QrGivesEachForm) {
   manymat_context gpu{};
   gpu.device_kind = MANYMAT_DEVICE_CUDA;
   size_t bytes = 0;
-  ASSERT_EQ(manymat_qr_workspace_bytes(&gpu, MANYMAT_FLOAT32, 1LL << 40, 512, 512, &bytes), MANYMAT_OK);
+  ASSERT_EQ(manymat_qr_workspace_bytes(&gpu, MANYMAT_FLOAT32, 1LL << 40, 512, 512, &bytes),
+            MANYMAT_OK);
   EXPECT_GE(bytes, 512 * 513 * 4);
   EXPECT_LE(bytes, 256 << 20);
 }
@@ -115,7 +120,8 @@ TEST(CApi, ExplainsBadArguments) {
     return std::string(manymat_last_error());
   };
   EXPECT_EQ(error(7, 1, 0, square(a.data())), "cholesky: expected type from 0 to 3, got 7");
-  EXPECT_EQ(error(1, -1, 0, square(a.data())), "cholesky: expected a count that is not negative, got -1");
+  EXPECT_EQ(error(1, -1, 0, square(a.data())),
+            "cholesky: expected a count that is not negative, got -1");
   EXPECT_EQ(error(1, 1, MANYMAT_RIGHT, square(a.data())),
             "cholesky: expected no option but MANYMAT_UPPER, got 16");
   EXPECT_EQ(error(1, 1, 0, square(nullptr)),

@@ -51,14 +51,16 @@ TEST_F(Errors, NameTheTypeThatWasExpected) {
 }
 
 TEST_F(Errors, RefuseOutputsThatWouldCollide) {
-  expect_refused(matmul(out, a, out), "matmul: expected c to be apart from a, got the same address");
+  expect_refused(matmul(out, a, out),
+                 "matmul: expected c to be apart from a, got the same address");
   expect_refused(cholesky(out.transposed(), out, {}),
                  "cholesky: expected factor to be apart from a, got the same address");
   expect_refused(cholesky(a, view(y.data(), {4, 3, 3}, {0, 3, 1}), {}),
                  "cholesky: expected factor to have its own place for each element of each member, "
                  "got shape (4, 3, 3) that is broadcast or has a zero stride");
-  expect_refused(cholesky(a, out.adjoint(), {}),
-                 "cholesky: expected factor to be a plain output, got a conjugated or negated view");
+  expect_refused(
+      cholesky(a, out.adjoint(), {}),
+      "cholesky: expected factor to be a plain output, got a conjugated or negated view");
 }
 
 TEST_F(Errors, RefuseAddressesThatCannotBeRead) {
@@ -66,8 +68,9 @@ TEST_F(Errors, RefuseAddressesThatCannotBeRead) {
   shifted.data = reinterpret_cast<char*>(x.data()) + 4;
   expect_refused(cholesky(shifted, out, {}),
                  "cholesky: expected a to be aligned to 8 bytes, got an address 4 past that");
-  expect_refused(cholesky(view(x.data(), {4, 3, 3}, {INT64_MIN, 3, 1}), out, {}),
-                 "cholesky: expected a to fit in the address space, got strides that reach past it");
+  expect_refused(
+      cholesky(view(x.data(), {4, 3, 3}, {INT64_MIN, 3, 1}), out, {}),
+      "cholesky: expected a to fit in the address space, got strides that reach past it");
 }
 
 TEST_F(Errors, AnEmptyBatchIsNoErrorAndIsCounted) {

@@ -11,11 +11,14 @@ MANYMAT_ON_EVERY_TARGET(LuFactor);
 
 Results check_factors(const Runner& runner, const Matrices& a) {
   const Results ours = runner.lu_factor(a);
-  expect_accurate(ours, lapack::lu_factor(runner.type, a), [&](const Results& results, std::size_t i) {
-    return factorisation_ratio(runner.type, lu_product(results.first[i], results.second[i]), a[i]);
-  });
+  expect_accurate(ours, lapack::lu_factor(runner.type, a),
+                  [&](const Results& results, std::size_t i) {
+                    return factorisation_ratio(
+                        runner.type, lu_product(results.first[i], results.second[i]), a[i]);
+                  });
   // The pivot is largest by |re| + |im|, which is within sqrt(2) of the modulus.
-  const Real bound = (is_complex(runner.type) ? std::sqrt(2.0L) : 1) * (1 + 8 * epsilon(runner.type));
+  const Real bound =
+      (is_complex(runner.type) ? std::sqrt(2.0L) : 1) * (1 + 8 * epsilon(runner.type));
   for (const Matrix& lu : ours.first) {
     const Matrix lower = absolute(triangle_of(lu, Triangle::lower, Diagonal::unit));
     EXPECT_TRUE(std::ranges::all_of(lower.values, [&](Number x) { return x.real() <= bound; }));
@@ -39,10 +42,12 @@ TEST_P(LuFactor, ChoosesLapacksPivots) {
   for (const auto& [m, n] : test_shapes()) {
     SCOPED_TRACE(testing::Message() << m << " x " << n);
     Matrices a = random_batch(type, 3, m, n);
-    // Exact ties, among rows that earlier steps have moved; and a lead of one unit in the last place.
+    // Exact ties, among rows that earlier steps have moved; and a lead of one unit in the last
+    // place.
     a.emplace_back(m, n, [&](int i, int j) { return i == m - 1 - j ? 2 : 0; });
     a.emplace_back(m, n, [&](int i, int j) { return j == 0 ? i == m - 1 : j == 1 && i < m - 1; });
-    a.emplace_back(m, n, [&](int i, int j) { return j > 0 ? 0 : 1 + (i == m / 2) * 2 * epsilon(type); });
+    a.emplace_back(m, n,
+                   [&](int i, int j) { return j > 0 ? 0 : 1 + (i == m / 2) * 2 * epsilon(type); });
     expect_identical(Runner{target, type}.lu_factor(a).second, lapack::lu_factor(type, a).second);
   }
 }

@@ -52,8 +52,9 @@ TEST_P(Matmul, AppliesAlphaAndBeta) {
       const Results results = Runner{target, type, {}, layout}.matmul(a, b, options, c);
       for (int i = 0; i < 3; ++i) {
         const Matrix bound = absolute(alpha * a[i]) * absolute(b[i]) + absolute(beta * c[i]);
-        EXPECT_LT(elementwise_ratio(type, results.first[i], alpha * (a[i] * b[i]) + beta * c[i], bound),
-                  ratio_limit);
+        EXPECT_LT(
+            elementwise_ratio(type, results.first[i], alpha * (a[i] * b[i]) + beta * c[i], bound),
+            ratio_limit);
       }
     }
   }
@@ -64,7 +65,8 @@ TEST_P(Matmul, DoesNotReadWhatAZeroCoefficientDrops) {
     const Matrices nan = {not_a_number() * identity(n, n)};
     const Matrices c = random_batch(type, 1, n, n);
     const Runner runner{target, type};
-    expect_close(type, runner.matmul({identity(n, n)}, c, {2, 0}, nan).first, {Number(2) * c[0]}, 0);
+    expect_close(type, runner.matmul({identity(n, n)}, c, {2, 0}, nan).first, {Number(2) * c[0]},
+                 0);
     expect_close(type, runner.matmul(nan, nan, {0, 1}, c).first, c, 0);
   }
 }

@@ -15,7 +15,8 @@ TriangularOptions options_numbered(int number) {
 }
 
 void check_solve(const Runner& runner, int n, int right_hand_sides, int option_number) {
-  SCOPED_TRACE(testing::Message() << n << " x " << right_hand_sides << ", options " << option_number);
+  SCOPED_TRACE(testing::Message() << n << " x " << right_hand_sides << ", options "
+                                  << option_number);
   const TriangularOptions options = options_numbered(option_number);
   const bool is_left = options.side == Side::left;
   Matrices a = triangular_types(runner.type, n, options.diagonal);
@@ -23,7 +24,8 @@ void check_solve(const Runner& runner, int n, int right_hand_sides, int option_n
   for (Matrix& member : a) {
     if (options.triangle == Triangle::upper) member = adjoint(member);
     given.push_back(triangle_of(member, options.triangle, Diagonal::stored, not_a_number()));
-    for (int i = 0; i < n && options.diagonal == Diagonal::unit; ++i) given.back()(i, i) = not_a_number();
+    for (int i = 0; i < n && options.diagonal == Diagonal::unit; ++i)
+      given.back()(i, i) = not_a_number();
   }
   const Matrices b = random_batch(runner.type, static_cast<int>(a.size()),
                                   is_left ? n : right_hand_sides, is_left ? right_hand_sides : n);
@@ -32,8 +34,9 @@ void check_solve(const Runner& runner, int n, int right_hand_sides, int option_n
   const Transpose to_left = is_left ? Transpose::none : Transpose::transpose;
   expect_accurate(ours, lapack::solve_triangular(runner.type, a, b, options),
                   [&](const Results& results, std::size_t i) {
-                    return solve_ratio(runner.type, transformed(transformed(a[i], options.transpose), to_left),
-                                       transformed(results.first[i], to_left), transformed(b[i], to_left));
+                    return solve_ratio(
+                        runner.type, transformed(transformed(a[i], options.transpose), to_left),
+                        transformed(results.first[i], to_left), transformed(b[i], to_left));
                   });
 }
 
@@ -58,6 +61,22 @@ TEST_P(SolveTriangular, TakesMoreRightHandSidesThanFitOnChip) {
   for (int i = 0; i < 2; ++i) EXPECT_LT(solve_ratio(type, a[0], results.first[i], b[i]), 30);
 }
 
+TEST_P(SolveTriangular, TakesAMemberTooLargeForAnyScratch) {
+  const Matrices a = {triangle_of(random_positive_definite(type, 1, 260)[0], Triangle::upper)};
+  const Matrices b = random_batch(type, 1, 3, 260);
+  const Runner runner{target, type, Layout::negated, Layout::spread};
+  const Matrix x =
+      runner.solve_triangular(a, b, {Triangle::upper, Transpose::adjoint, {}, Side::right})
+          .first[0];
+  EXPECT_LT(solve_ratio(type, a[0], adjoint(x), adjoint(b[0])), 30);
+}
+
+TEST_P(SolveTriangular, AnInfiniteDiagonalGivesZero) {
+  const Matrix a = {{infinity(), 1}, {0, 2}};
+  expect_close(type, Runner{target, type}.solve_triangular({a}, {identity(2, 2)}).first,
+               {Matrix{{0, 0}, {0, 0.5}}}, 0);
+}
+
 TEST_P(SolveTriangular, InfoNamesTheFirstZeroOnTheDiagonal) {
   for (const int n : {2, 4, 13, 32, 100}) {
     Matrices a(4, identity(n, n));
@@ -75,7 +94,8 @@ TEST_P(SolveTriangular, InfoNamesTheFirstZeroOnTheDiagonal) {
 TEST_P(SolveTriangular, DividesOverTheWholeRange) {
   const Number turn = is_complex(type) ? Number(0.6L, -0.8L) : 1;
   const Real tiny = smallest_normal(type);
-  for (const Number s : {turn * tiny / 1024.0L, turn * 100.0L * tiny, turn * 2.0L / tiny, turn * 1e20L}) {
+  for (const Number s :
+       {turn * tiny / 1024.0L, turn * 100.0L * tiny, turn * 2.0L / tiny, turn * 1e20L}) {
     const Matrix a = rounded(s * identity(3, 3), type);
     expect_close(type, Runner{target, type}.solve_triangular({a}, {a}).first, {identity(3, 3)}, 4);
   }

@@ -28,7 +28,16 @@ def test_info_lists_every_back_end():
 
 
 def test_bench_writes_a_table_json_and_a_plot(tmp_path):
-    options = ["--sizes", "3", "--types", "complex64", "--mebibytes", "1", "--output", tmp_path / "b"]
+    options = [
+        "--sizes",
+        "3",
+        "--types",
+        "complex64",
+        "--mebibytes",
+        "1",
+        "--output",
+        tmp_path / "b",
+    ]
     result = run("-m", "manymat", "bench", *options)
     assert result.returncode == 0, result.stderr
     assert "Geometric means" in result.stdout
@@ -55,7 +64,9 @@ def test_the_benchmarks_check_catches_one_wrong_entry(op):
 def test_the_guided_filter_smooths_noise_and_keeps_an_edge(tmp_path, mode, scale):
     step = np.where(np.arange(60) < 30, 40, 220) + np.random.default_rng(0).normal(0, 5, (40, 60))
     Image.fromarray((step * scale).astype(mode)).save(tmp_path / "step.png")
-    result = run(ROOT / "examples/guided_filter.py", tmp_path / "step.png", "--output", tmp_path / "out.png")
+    result = run(
+        ROOT / "examples/guided_filter.py", tmp_path / "step.png", "--output", tmp_path / "out.png"
+    )
     assert result.returncode == 0, result.stderr
     filtered = np.asarray(Image.open(tmp_path / "out.png"), float)[:, 60:, 0]
     assert filtered[:, :15].std() < 1.5

@@ -58,23 +58,37 @@ def test_a_pivot_outside_the_matrix_fails(arrays, pivot):
 
 A = well_conditioned((4, 3, 3))
 BAD_CALLS = {
-    "cholesky: expected a to be square in its last two axes, got (4, 3, 2)": lambda: mm.cholesky(A[..., :2]),
+    "cholesky: expected a to be square in its last two axes, got (4, 3, 2)": lambda: mm.cholesky(
+        A[..., :2]
+    ),
     "cholesky: expected a to have at least 2 axes, got shape (3,)": lambda: mm.cholesky(A[0, 0]),
     "matmul: expected b to have shape (..., 3, 3), got (4, 2, 3)": lambda: mm.matmul(A, A[:, :2]),
-    "matmul: expected batch axes that broadcast together, got shapes a (4, 3, 3), b (3, 3, 3)": lambda: mm.matmul(A, A[1:]),
+    "matmul: expected batch axes that broadcast together, got shapes a (4, 3, 3), b (3, 3, 3)": lambda: (
+        mm.matmul(A, A[1:])
+    ),
     "matmul: expected a to have at least 1 axes, got shape ()": lambda: mm.matmul(2.0, A),
-    "qr: expected a to be float32, float64, complex64, complex128 or an integer type, got float16": lambda: mm.qr(A.astype("float16")),
-    "qr: expected a to be float32, float64, complex64, complex128 or an integer type, got object": lambda: mm.qr(None),
+    "qr: expected a to be float32, float64, complex64, complex128 or an integer type, got float16": lambda: (
+        mm.qr(A.astype("float16"))
+    ),
+    "qr: expected a to be float32, float64, complex64, complex128 or an integer type, got object": lambda: (
+        mm.qr(None)
+    ),
     "qr: a is not an array": lambda: mm.qr([[1, 2], [3]]),
     "qr: expected a to have at most 16 axes, got 17": lambda: mm.qr(np.ones((1,) * 17)),
     "qr: expected mode 'reduced', 'complete', 'r' or 'raw', got 'full'": lambda: mm.qr(A, "full"),
     "qr: expected out only with mode 'r'": lambda: mm.qr(A, out=A),
     "qr: a has masked entries": lambda: mm.qr(np.ma.masked_less(A, 0)),
-    "solve_triangular: expected trans to be 0, 1, 2, 'N', 'T' or 'C', got 3": lambda: mm.solve_triangular(A, A, trans=3),
+    "solve_triangular: expected trans to be 0, 1, 2, 'N', 'T' or 'C', got 3": lambda: (
+        mm.solve_triangular(A, A, trans=3)
+    ),
     "lu_solve: expected factors to be (lu, pivots), got ndarray": lambda: mm.lu_solve(A, A),
     "lu_solve: expected pivots to be integers, got float64": lambda: mm.lu_solve((A, A[:, 0]), A),
-    "cholesky: expected out to have shape (4, 3, 3), got (3, 3)": lambda: mm.cholesky(A, out=np.eye(3)),
-    "cholesky: expected out to be float64, got float32": lambda: mm.cholesky(A, out=A.astype("float32")),
+    "cholesky: expected out to have shape (4, 3, 3), got (3, 3)": lambda: mm.cholesky(
+        A, out=np.eye(3)
+    ),
+    "cholesky: expected out to be float64, got float32": lambda: mm.cholesky(
+        A, out=A.astype("float32")
+    ),
     "cholesky: expected out to be an array, got list": lambda: mm.cholesky(A, out=[]),
     "cholesky: out is read-only": lambda: mm.cholesky(A, out=np.broadcast_to(A, A.shape)),
     "set_num_threads: expected a count from 1 to 4096, got 0": lambda: mm.set_num_threads(0),

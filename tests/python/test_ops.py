@@ -66,13 +66,17 @@ def test_lu_solve_is_numpys_solve(arrays, dtype, trans, right):
 @pytest.mark.parametrize("is_vector", [False, True])
 def test_solve_triangular_takes_every_option(arrays, dtype, is_vector):
     a = well_conditioned((3, 5, 5), dtype) / 16
-    for lower, trans, unit, left in itertools.product([False, True], range(3), [False, True], [False, True]):
+    for lower, trans, unit, left in itertools.product(
+        [False, True], range(3), [False, True], [False, True]
+    ):
         triangle = np.tril(a) if lower else np.triu(a)
         if unit:
             triangle[:, range(5), range(5)] = 1
         inverse = np.linalg.inv([triangle, triangle.mT, triangle.conj().mT][trans])
         b = random((5,) if is_vector else (5, 2) if left else (2, 5), dtype)
-        x = mm.solve_triangular(arrays(a), arrays(b), lower=lower, trans=trans, unit_diagonal=unit, left=left)
+        x = mm.solve_triangular(
+            arrays(a), arrays(b), lower=lower, trans=trans, unit_diagonal=unit, left=left
+        )
         assert_close(arrays.numpy(x), inverse @ b if left else b @ inverse)
 
 

@@ -66,8 +66,8 @@ Array::Array(const Target& target, DataType type, int count, int rows, int colum
 
 Array::Array(const Target& target, DataType type, const Matrices& values, Layout layout,
              int core_rank)
-    : Array(target, type, static_cast<int>(values.size()), values[0].rows, values[0].columns, layout,
-            core_rank) {
+    : Array(target, type, static_cast<int>(values.size()), values[0].rows, values[0].columns,
+            layout, core_rank) {
   view_.conjugated = layout == Layout::conjugated && type != DataType::int32;
   view_.negated = layout == Layout::negated && type != DataType::int32;
   for (int member = 0; member < count_; ++member) {

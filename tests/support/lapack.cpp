@@ -22,8 +22,9 @@ struct Typed {
   T* data() { return values.data(); }
 
   [[nodiscard]] Matrix matrix() const {
-    return {rows, columns,
-            [&](int i, int j) { return read_element(data_type_of<T>(), &values[i * columns + j]); }};
+    return {rows, columns, [&](int i, int j) {
+              return read_element(data_type_of<T>(), &values[i * columns + j]);
+            }};
   }
 };
 
@@ -57,8 +58,9 @@ Results matmul(DataType type, const Matrices& a, const Matrices& b) {
 Results cholesky(DataType type, const Matrices& a, Triangle triangle) {
   return for_each_member(type, a.size(), [&]<class T>(T, std::size_t i, Results& results) {
     Typed<T> factor(triangle_of(a[i], triangle));
-    results.info.push_back(Routines<T>::potrf(LAPACK_ROW_MAJOR, triangle == Triangle::lower ? 'L' : 'U',
-                                              factor.rows, factor.data(), factor.rows));
+    results.info.push_back(Routines<T>::potrf(LAPACK_ROW_MAJOR,
+                                              triangle == Triangle::lower ? 'L' : 'U', factor.rows,
+                                              factor.data(), factor.rows));
     results.first.push_back(factor.matrix());
   });
 }
@@ -94,11 +96,12 @@ Results solve_triangular(DataType type, const Matrices& a, const Matrices& b,
     Typed<T> triangle(a[i]);
     Typed<T> x(b[i]);
     const T one = 1;
-    Routines<T>::trsm(CblasRowMajor, options.side == Side::left ? CblasLeft : CblasRight,
-                      options.triangle == Triangle::lower ? CblasLower : CblasUpper,
-                      static_cast<CBLAS_TRANSPOSE>(CblasNoTrans + static_cast<int>(options.transpose)),
-                      options.diagonal == Diagonal::unit ? CblasUnit : CblasNonUnit, x.rows, x.columns,
-                      openblas::scalar(one), triangle.data(), triangle.rows, x.data(), x.columns);
+    Routines<T>::trsm(
+        CblasRowMajor, options.side == Side::left ? CblasLeft : CblasRight,
+        options.triangle == Triangle::lower ? CblasLower : CblasUpper,
+        static_cast<CBLAS_TRANSPOSE>(CblasNoTrans + static_cast<int>(options.transpose)),
+        options.diagonal == Diagonal::unit ? CblasUnit : CblasNonUnit, x.rows, x.columns,
+        openblas::scalar(one), triangle.data(), triangle.rows, x.data(), x.columns);
     results.first.push_back(x.matrix());
   });
 }

@@ -111,7 +111,9 @@ bool is_identical(const Matrix& a, const Matrix& b) {
          });
 }
 
-bool is_complex(DataType type) { return type == DataType::complex64 || type == DataType::complex128; }
+bool is_complex(DataType type) {
+  return type == DataType::complex64 || type == DataType::complex128;
+}
 Real epsilon(DataType type) { return is_single(type) ? 0x1p-24L : 0x1p-53L; }
 Real smallest_normal(DataType type) { return is_single(type) ? 0x1p-126L : 0x1p-1022L; }
 Number not_a_number() { return std::numeric_limits<Real>::quiet_NaN(); }

@@ -23,7 +23,9 @@ struct Matrix {
   Matrix(std::initializer_list<std::initializer_list<Number>> lines);
 
   Number& operator()(int i, int j) { return values[static_cast<std::size_t>(i) * columns + j]; }
-  Number operator()(int i, int j) const { return values[static_cast<std::size_t>(i) * columns + j]; }
+  Number operator()(int i, int j) const {
+    return values[static_cast<std::size_t>(i) * columns + j];
+  }
 };
 
 using Matrices = std::vector<Matrix>;

@@ -46,7 +46,8 @@ class Generator {
             }};
   }
 
-  /// Each condition with each spectrum, then a well and an ill-conditioned matrix at each end of the range.
+  /// Each condition with each spectrum, then a well and an ill-conditioned matrix at each end of
+  /// the range.
   Matrices conditioned(int rows, int columns, bool hermitian) {
     const Real worst = 0.1L / epsilon(type_);
     Matrices batch;
@@ -115,7 +116,8 @@ const Matrices& general_types(DataType type, int rows, int columns) {
     batch.push_back(triangle_of(batch[0], Triangle::lower) + Number(2) * plain);
     batch.push_back(triangle_of(batch[0], Triangle::upper) + Number(2) * plain);
     batch.push_back(random);
-    batch.emplace_back(rows, columns, [&](int i, int j) { return random(i, j).real() < 0 ? -1 : 1; });
+    batch.emplace_back(rows, columns,
+                       [&](int i, int j) { return random(i, j).real() < 0 ? -1 : 1; });
     return batch;
   });
 }
@@ -165,8 +167,18 @@ std::vector<int> test_sizes() {
 
 std::vector<std::pair<int, int>> rectangular_shapes() {
   std::vector<std::pair<int, int>> shapes;
-  for (const auto& [low, high] :
-       {std::pair{1, 2}, {1, 7}, {2, 3}, {3, 8}, {4, 16}, {5, 6}, {7, 19}, {8, 32}, {24, 31}, {3, 60}, {34, 41}, {6, 300}}) {
+  for (const auto& [low, high] : {std::pair{1, 2},
+                                  {1, 7},
+                                  {2, 3},
+                                  {3, 8},
+                                  {4, 16},
+                                  {5, 6},
+                                  {7, 19},
+                                  {8, 32},
+                                  {24, 31},
+                                  {3, 60},
+                                  {34, 41},
+                                  {6, 300}}) {
     shapes.insert(shapes.end(), {{low, high}, {high, low}});
   }
   return shapes;

@@ -11,8 +11,8 @@ namespace manymat::test {
 Matrices random_batch(DataType type, int count, int rows, int columns, unsigned seed = 0);
 Matrices random_positive_definite(DataType type, int count, int n);
 
-/// Identity, diagonal, triangular, random and tied; conditions 2, sqrt(0.1 / eps) and 0.1 / eps with
-/// even, geometric and clustered spectra; and scaled near underflow and overflow.
+/// Identity, diagonal, triangular, random and tied; conditions 2, sqrt(0.1 / eps) and 0.1 / eps
+/// with even, geometric and clustered spectra; and scaled near underflow and overflow.
 const Matrices& general_types(DataType type, int rows, int columns);
 const Matrices& positive_definite_types(DataType type, int n);
 /// Lower triangles, with a solution that does not overflow for entries of size 1 on the right.

@@ -16,16 +16,16 @@ namespace manymat::test::openblas {
 template <class T>
 struct Routines;
 
-#define MANYMAT_ROUTINES(T, letter, form_q)                          \
-  template <>                                                        \
-  struct Routines<T> {                                               \
-    static constexpr auto gemm = scipy_cblas_##letter##gemm;         \
-    static constexpr auto trsm = scipy_cblas_##letter##trsm;         \
-    static constexpr auto potrf = scipy_LAPACKE_##letter##potrf;     \
-    static constexpr auto getrf2 = scipy_LAPACKE_##letter##getrf2;   \
-    static constexpr auto getrs = scipy_LAPACKE_##letter##getrs;     \
-    static constexpr auto geqrf = scipy_LAPACKE_##letter##geqrf;     \
-    static constexpr auto orgqr = scipy_LAPACKE_##letter##form_q;    \
+#define MANYMAT_ROUTINES(T, letter, form_q)                        \
+  template <>                                                      \
+  struct Routines<T> {                                             \
+    static constexpr auto gemm = scipy_cblas_##letter##gemm;       \
+    static constexpr auto trsm = scipy_cblas_##letter##trsm;       \
+    static constexpr auto potrf = scipy_LAPACKE_##letter##potrf;   \
+    static constexpr auto getrf2 = scipy_LAPACKE_##letter##getrf2; \
+    static constexpr auto getrs = scipy_LAPACKE_##letter##getrs;   \
+    static constexpr auto geqrf = scipy_LAPACKE_##letter##geqrf;   \
+    static constexpr auto orgqr = scipy_LAPACKE_##letter##form_q;  \
   }
 
 MANYMAT_ROUTINES(float, s, orgqr);

@@ -83,7 +83,8 @@ void expect_accurate(const Results& ours, const Results& lapack, const RatioOf& 
 void expect_close(DataType type, const Matrices& got, const Matrices& expected, Real epsilons) {
   ASSERT_EQ(got.size(), expected.size());
   for (std::size_t member = 0; member < got.size(); ++member) {
-    ASSERT_LE(norm(got[member] - expected[member]), epsilons * epsilon(type) * norm(expected[member]))
+    ASSERT_LE(norm(got[member] - expected[member]),
+              epsilons * epsilon(type) * norm(expected[member]))
         << "member " << member;
   }
 }

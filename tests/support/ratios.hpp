@@ -19,8 +19,8 @@ Matrix lu_product(const Matrix& lu, const Matrix& pivots);
 
 using RatioOf = std::function<Real(const Results&, std::size_t member)>;
 
-/// Every member's ratio is below `limit`, and if above 1, within 4 times the worst that LAPACK gives
-/// on the same batch.
+/// Every member's ratio is below `limit`, and if above 1, within 4 times the worst that LAPACK
+/// gives on the same batch.
 void expect_accurate(const Results& ours, const Results& lapack, const RatioOf& ratio,
                      Real limit = 30);
 

@@ -10,7 +10,8 @@ namespace {
 /// The arrays of one call.
 class Arrays {
  public:
-  Arrays(const Runner& runner, std::size_t count) : runner_(runner), count_(static_cast<int>(count)) {}
+  Arrays(const Runner& runner, std::size_t count)
+      : runner_(runner), count_(static_cast<int>(count)) {}
 
   const Array& input(const Matrices& values) { return input(values, runner_.type, 2); }
   const Array& pivots(const Matrices& values) { return input(values, DataType::int32, 1); }
@@ -38,7 +39,8 @@ class Arrays {
     for (const Array* input : must_not_change_) input->expect_unchanged();
     Results results{first.read(), second != nullptr ? second->read() : Matrices{}, {}};
     if (info_ == nullptr) return results;
-    for (const Matrix& code : info_->read()) results.info.push_back(static_cast<int>(code(0, 0).real()));
+    for (const Matrix& code : info_->read())
+      results.info.push_back(static_cast<int>(code(0, 0).real()));
     return results;
   }
 
@@ -69,10 +71,10 @@ void require_ok(const Status& status) {
 Results Runner::matmul(const Matrices& a, const Matrices& b, MatmulOptions options,
                        const Matrices& c) const {
   Arrays arrays(*this, std::max(a.size(), b.size()));
-  const Array result = c.empty() ? arrays.output(a[0].rows, b[0].columns)
-                                 : Array(target, type, c, output_layout);
-  return arrays.finish(manymat::matmul(arrays.input(a).view(), arrays.input(b).view(), result.view(),
-                                       options, target.context),
+  const Array result =
+      c.empty() ? arrays.output(a[0].rows, b[0].columns) : Array(target, type, c, output_layout);
+  return arrays.finish(manymat::matmul(arrays.input(a).view(), arrays.input(b).view(),
+                                       result.view(), options, target.context),
                        result);
 }
 
@@ -81,7 +83,8 @@ Results Runner::cholesky(const Matrices& a, Triangle triangle) const {
   const Array& input = arrays.input(a);
   const Array& factor = arrays.result(input, a[0].rows, a[0].rows);
   return arrays.finish(
-      manymat::cholesky(input.view(), factor.view(), arrays.info(), triangle, target.context), factor);
+      manymat::cholesky(input.view(), factor.view(), arrays.info(), triangle, target.context),
+      factor);
 }
 
 Results Runner::lu_factor(const Matrices& a, PivotBase base) const {
@@ -89,9 +92,9 @@ Results Runner::lu_factor(const Matrices& a, PivotBase base) const {
   const Array& input = arrays.input(a);
   const Array& lu = arrays.result(input, a[0].rows, a[0].columns);
   const Array& pivots = arrays.vector(DataType::int32, std::min(a[0].rows, a[0].columns));
-  return arrays.finish(
-      manymat::lu_factor(input.view(), lu.view(), pivots.view(), arrays.info(), base, target.context),
-      lu, &pivots);
+  return arrays.finish(manymat::lu_factor(input.view(), lu.view(), pivots.view(), arrays.info(),
+                                          base, target.context),
+                       lu, &pivots);
 }
 
 Results Runner::lu_solve(const Matrices& lu, const Matrices& pivots, const Matrices& b,
@@ -99,12 +102,14 @@ Results Runner::lu_solve(const Matrices& lu, const Matrices& pivots, const Matri
   Arrays arrays(*this, std::max(lu.size(), b.size()));
   const Array& right = arrays.input(b);
   const Array& x = arrays.result(right, b[0].rows, b[0].columns);
-  return arrays.finish(manymat::lu_solve(arrays.input(lu).view(), arrays.pivots(pivots).view(),
-                                         right.view(), x.view(), arrays.info(), options, target.context),
-                       x);
+  return arrays.finish(
+      manymat::lu_solve(arrays.input(lu).view(), arrays.pivots(pivots).view(), right.view(),
+                        x.view(), arrays.info(), options, target.context),
+      x);
 }
 
-Results Runner::solve_triangular(const Matrices& a, const Matrices& b, TriangularOptions options) const {
+Results Runner::solve_triangular(const Matrices& a, const Matrices& b,
+                                 TriangularOptions options) const {
   Arrays arrays(*this, std::max(a.size(), b.size()));
   const Array& right = arrays.input(b);
   const Array& x = arrays.result(right, b[0].rows, b[0].columns);

@@ -48,11 +48,11 @@ void PrintTo(const Target& target, std::ostream* stream);
 
 }  // namespace manymat::test
 
-#define MANYMAT_ON_EVERY_TARGET(Suite)                                                           \
-  using Suite = EveryTarget;                                                                     \
-  INSTANTIATE_TEST_SUITE_P(                                                                      \
-      Targets, Suite,                                                                            \
-      testing::Combine(testing::ValuesIn(targets()),                                             \
+#define MANYMAT_ON_EVERY_TARGET(Suite)                                                            \
+  using Suite = EveryTarget;                                                                      \
+  INSTANTIATE_TEST_SUITE_P(                                                                       \
+      Targets, Suite,                                                                             \
+      testing::Combine(testing::ValuesIn(targets()),                                              \
                        testing::Values(DataType::float32, DataType::float64, DataType::complex64, \
-                                       DataType::complex128)),                                   \
+                                       DataType::complex128)),                                    \
       name_of_case)

@@ -80,5 +80,7 @@ def native_peers(machine: Machine, folder: Path) -> list[Peer]:
         for number in range(library.count_drivers()):
             description = library.describe_driver(number).contents
             if description.on_gpu if machine.is_gpu else description.on_cpu:
-                peers.append(Peer(description.name.decode(), partial(_prepare, machine, library, number)))
+                peers.append(
+                    Peer(description.name.decode(), partial(_prepare, machine, library, number))
+                )
     return peers

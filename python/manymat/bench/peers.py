@@ -125,7 +125,8 @@ def _jax(machine: Machine) -> list[Peer]:
     def prepare(cell: Cell, inputs: Sequence[Any]) -> Call:
         on_cpu = jax.devices("cpu")[0]
         arguments = [
-            jax.dlpack.from_dlpack(x) if machine.is_gpu else jax.device_put(x, on_cpu) for x in inputs
+            jax.dlpack.from_dlpack(x) if machine.is_gpu else jax.device_put(x, on_cpu)
+            for x in inputs
         ]
         compiled = jax.jit(ops[cell.op])
 

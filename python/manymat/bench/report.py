@@ -107,7 +107,9 @@ def _plot(title: str, measurements: Sequence[Measurement]) -> Figure:
         for colour, name in enumerate(dict.fromkeys(each.cell.type for each in group)):
             line = [each for each in group if each.cell.type == name]
             ours = [each.ours / each.floor for each in line]
-            axes.plot([each.cell.n for each in line], ours, f"C{colour}.-", markersize=3, label=name)
+            axes.plot(
+                [each.cell.n for each in line], ours, f"C{colour}.-", markersize=3, label=name
+            )
             peers = {x.cell.n: x.nanoseconds[x.best_peer] / x.floor for x in line if x.best_peer}
             axes.plot(list(peers), list(peers.values()), f"C{colour}.--", markersize=3, linewidth=1)
         axes.axhline(1, color="grey", linewidth=0.8)

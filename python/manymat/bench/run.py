@@ -70,7 +70,9 @@ class Timer:
             members *= 32
         return count
 
-    def _check(self, peer: Peer, cell: Cell, call: Call, inputs: Sequence[Any], period: int) -> None:
+    def _check(
+        self, peer: Peer, cell: Cell, call: Call, inputs: Sequence[Any], period: int
+    ) -> None:
         if call.results is None:
             return
         results = call.results()[: 2 if cell.op in ("lu", "geqrf", "qr") else 1]

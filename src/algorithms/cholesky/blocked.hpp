@@ -24,7 +24,8 @@ MANYMAT_KERNEL_CODE void factor_diagonal_block(Team& team, View a, int first, bo
       block.at[i][k] = block.at[i][k] * pivot.inverse;
       MANYMAT_UNROLL
       for (int j = k + 1; j <= i; ++j) {
-        block.at[i][j] = subtract_product(block.at[i][j], block.at[i][k], conjugate(block.at[j][k]));
+        block.at[i][j] =
+            subtract_product(block.at[i][j], block.at[i][k], conjugate(block.at[j][k]));
       }
     }
   }
@@ -76,7 +77,7 @@ MANYMAT_KERNEL_CODE void cholesky_in_place(Team& team, const CholeskyProblem& pr
                                            Offset index) {
   const int n = problem.a.rows;
   const auto a = input_member<T>(problem.a, problem.batch, index);
-  const auto factor = output_member<T>(problem.factor, problem.batch, index);
+  const auto factor = stored_member<T>(problem.factor, problem.batch, index);
   fill(team, factor, n, n, [&](int i, int j) { return i >= j ? a(i, j) : T{}; });
   const int info = cholesky_blocked<Size>(team, factor, n);
   if (info != 0) fill(team, factor, n, n, [](int, int) { return not_a_number<T>(); });

@@ -60,8 +60,8 @@ MANYMAT_KERNEL_CODE void factor_lu_panel(Team& team, View a, int m, int n, int f
   }
 }
 
-/// P A = L U in place, in Crout's order: each tile is read and written once outside its panel. Every
-/// lane calls `record_pivot(k, row)` for each step. Returns `info`.
+/// P A = L U in place, in Crout's order: each tile is read and written once outside its panel.
+/// Every lane calls `record_pivot(k, row)` for each step. Returns `info`.
 template <int Size, class Team, class View, class Record, class V = typename View::Value>
 MANYMAT_KERNEL_CODE IndexOf<V> lu_blocked(Team& team, View a, int m, int n, Record record_pivot) {
   IndexOf<V> info{};
@@ -88,8 +88,8 @@ template <class T, int Size, class Team>
 MANYMAT_KERNEL_CODE void lu_in_place(Team& team, const LuProblem& problem, Offset index) {
   const int m = problem.a.rows;
   const int n = problem.a.columns;
-  const auto lu = output_member<T>(problem.lu, problem.batch, index);
-  const auto pivots = output_member<std::int32_t>(problem.pivots, problem.batch, index);
+  const auto lu = stored_member<T>(problem.lu, problem.batch, index);
+  const auto pivots = stored_member<std::int32_t>(problem.pivots, problem.batch, index);
   fill(team, lu, m, n, input_member<T>(problem.a, problem.batch, index));
   const int info = lu_blocked<Size>(team, lu, m, n, [&](int k, int row) {
     if (team.rank() == 0) pivots.set(0, k, row + problem.pivot_base);

@@ -27,7 +27,9 @@ MANYMAT_KERNEL_CODE int lu_resident(Team team, T (&rows)[Slots][N], int (&positi
     MANYMAT_UNROLL
     for (int slot = 0; slot < Slots; ++slot) {
       leads[slot] = positions[slot] == pivot_position;
-      positions[slot] = leads[slot] ? int{k} : positions[slot] == k ? pivot_position : positions[slot];
+      positions[slot] = leads[slot]            ? int{k}
+                        : positions[slot] == k ? pivot_position
+                                               : positions[slot];
     }
     const auto leading_row = [&](int j) MANYMAT_INLINE_LAMBDA {
       T entry = rows[0][j];

@@ -102,11 +102,14 @@ MANYMAT_KERNEL_CODE ReflectorBlock<Width, View> factor_qr_panel(Team& team, View
     V heads[Width];
     MANYMAT_UNROLL
     for (int j = 0; j < Width; ++j) heads[j] = panel(k, j);
-    const auto reflector = make_reflector(team, heads[k], [&](auto visit) MANYMAT_INLINE_LAMBDA {
-      for (int i = begin; i < rows; i += team.size()) visit(panel(i, k));
-    }, [&](RealOf<V> scale) MANYMAT_INLINE_LAMBDA {
-      for (int i = begin; i < rows; i += team.size()) panel.set(i, k, panel(i, k) * scale);
-    });
+    const auto reflector = make_reflector(
+        team, heads[k],
+        [&](auto visit) MANYMAT_INLINE_LAMBDA {
+          for (int i = begin; i < rows; i += team.size()) visit(panel(i, k));
+        },
+        [&](RealOf<V> scale) MANYMAT_INLINE_LAMBDA {
+          for (int i = begin; i < rows; i += team.size()) panel.set(i, k, panel(i, k) * scale);
+        });
     block.tau[k] = reflector.tau;
 
     // One pass makes v and its products with the panel's other columns: the overlaps with earlier
@@ -180,9 +183,9 @@ MANYMAT_KERNEL_CODE void qr_in_place(Team& team, const QrProblem& problem, Offse
   const int m = problem.a.rows;
   const int n = problem.a.columns;
   const bool wants_packed = problem.tau.data != nullptr;
-  const auto r = output_member<T>(problem.r, problem.batch, index);
+  const auto r = stored_member<T>(problem.r, problem.batch, index);
   const auto packed = wants_packed ? r : Matrix<T>{workspace, n, 1};
-  const auto tau = wants_packed ? output_member<T>(problem.tau, problem.batch, index)
+  const auto tau = wants_packed ? stored_member<T>(problem.tau, problem.batch, index)
                                 : Matrix<T>{workspace + Offset{m} * n, 0, 1};
   fill(team, packed, m, n, input_member<T>(problem.a, problem.batch, index));
   qr_blocked<Size, TileColumns>(team, packed, tau, m, n);
@@ -190,7 +193,7 @@ MANYMAT_KERNEL_CODE void qr_in_place(Team& team, const QrProblem& problem, Offse
   fill(team, r, problem.r.rows, n, [&](int i, int j) { return i <= j ? packed(i, j) : T{}; });
   if (problem.q.data == nullptr) return;
   form_q_blocked<Size, TileColumns>(team, packed, tau, m, smaller(m, n),
-                                    output_member<T>(problem.q, problem.batch, index),
+                                    stored_member<T>(problem.q, problem.batch, index),
                                     problem.q.columns);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-/// H = I - tau v v^H with v = (1, tail / (head - beta)) and H^H (head, tail) = (beta, 0), beta real,
-/// in LAPACK's conventions.
+/// H = I - tau v v^H with v = (1, tail / (head - beta)) and H^H (head, tail) = (beta, 0), beta
+/// real, in LAPACK's conventions.
 
 #include "algorithms/scaling.hpp"
 

@@ -21,7 +21,8 @@ MANYMAT_KERNEL_CODE void reflect_resident(Team team, T (&columns)[Slots][N], int
                                           T tau) {
   constexpr int lanes = Team::size();
   const int home = first / lanes;
-  const auto shared = team.share(k % lanes, first, [&](int i) MANYMAT_INLINE_LAMBDA { return columns[home][i]; });
+  const auto shared =
+      team.share(k % lanes, first, [&](int i) MANYMAT_INLINE_LAMBDA { return columns[home][i]; });
   const auto v = [&](int i) MANYMAT_INLINE_LAMBDA {
     const T stored = shared(i);
     if (i >= first + steps_per_group<Team>) return stored;
@@ -56,7 +57,8 @@ MANYMAT_KERNEL_CODE void reflect_resident(Team team, T (&columns)[Slots][N], int
 
 /// A = Q R in LAPACK's packed form. Each column's lane keeps its `tau`.
 template <class Team, class T, int Slots, int N>
-MANYMAT_KERNEL_CODE void qr_resident(Team team, T (&columns)[Slots][N], T (&tau)[Slots], int steps) {
+MANYMAT_KERNEL_CODE void qr_resident(Team team, T (&columns)[Slots][N], T (&tau)[Slots],
+                                     int steps) {
   constexpr int lanes = Team::size();
   constexpr int group = steps_per_group<Team>;
   constexpr int groups = (N + group - 1) / group;
@@ -69,15 +71,20 @@ MANYMAT_KERNEL_CODE void qr_resident(Team team, T (&columns)[Slots][N], T (&tau)
       if (team.rank() == k % lanes) {
         T head = column[first];
         MANYMAT_UNROLL
-        for (int i = first + 1; i < smaller(first + group, N); ++i) head = select(i == k, column[i], head);
+        for (int i = first + 1; i < smaller(first + group, N); ++i)
+          head = select(i == k, column[i], head);
         Solo solo;
-        const auto reflector = make_reflector(solo, head, [&](auto visit) MANYMAT_INLINE_LAMBDA {
-          MANYMAT_UNROLL
-          for (int i = first + 1; i < N; ++i) visit(select(is_tail(i), column[i], T{}));
-        }, [&](RealOf<T> scale) MANYMAT_INLINE_LAMBDA {
-          MANYMAT_UNROLL
-          for (int i = first + 1; i < N; ++i) column[i] = select(is_tail(i), column[i] * scale, column[i]);
-        });
+        const auto reflector = make_reflector(
+            solo, head,
+            [&](auto visit) MANYMAT_INLINE_LAMBDA {
+              MANYMAT_UNROLL
+              for (int i = first + 1; i < N; ++i) visit(select(is_tail(i), column[i], T{}));
+            },
+            [&](RealOf<T> scale) MANYMAT_INLINE_LAMBDA {
+              MANYMAT_UNROLL
+              for (int i = first + 1; i < N; ++i)
+                column[i] = select(is_tail(i), column[i] * scale, column[i]);
+            });
         tau[first / lanes] = reflector.tau;
         MANYMAT_UNROLL
         for (int i = first; i < N; ++i) {

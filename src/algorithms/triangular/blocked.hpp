@@ -27,21 +27,22 @@ MANYMAT_KERNEL_CODE void substitute(Team& solo, A a, X x, int n, int columns, bo
     if (!unit) {
       MANYMAT_UNROLL
       for (int k = 0; k < Rows; ++k) {
-        divisors[k] = Divisor<V>::of(a(first + k, first + k), [&](auto is_zero) MANYMAT_INLINE_LAMBDA {
-          const auto row = splat<IndexOf<V>>(upper ? n - first - k : first + k + 1);
-          info = select(is_zero, smaller(info, row), info);
-        });
+        divisors[k] =
+            Divisor<V>::of(a(first + k, first + k), [&](auto is_zero) MANYMAT_INLINE_LAMBDA {
+              const auto row = splat<IndexOf<V>>(upper ? n - first - k : first + k + 1);
+              info = select(is_zero, smaller(info, row), info);
+            });
       }
     }
     solve_block_row<Rows, Width, Rows == Height>(solo, a, x, first, 0, columns, unit, divisors);
   });
 }
 
-/// X = P X, or P^T X when `inverse`. A pivot that is no row is skipped, and the first one, i counted
-/// from 1, sets `info` to -i.
+/// X = P X, or P^T X when `inverse`. A pivot that is no row is skipped, and the first one, i
+/// counted from 1, sets `info` to -i.
 template <class Team, class X, class Pivots, class Index>
-MANYMAT_KERNEL_CODE void permute_rows(Team& solo, X x, int n, int columns, Pivots pivot_of, int base,
-                                      bool inverse, Index& info) {
+MANYMAT_KERNEL_CODE void permute_rows(Team& solo, X x, int n, int columns, Pivots pivot_of,
+                                      int base, bool inverse, Index& info) {
   Index first_bad = splat<Index>(n + 1);
   MANYMAT_NO_UNROLL
   for (int step = 0; step < n; ++step) {
@@ -60,8 +61,8 @@ MANYMAT_KERNEL_CODE void permute_rows(Team& solo, X x, int n, int columns, Pivot
 /// Solves in place for the `columns` of x, which are NaN if the member fails. Returns `info`.
 template <int Height, int Width, class Team, class A, class X, class Pivots, class Size,
           class V = typename A::Value>
-MANYMAT_KERNEL_CODE IndexOf<V> solve_blocked(Team& solo, SolveSteps steps, A a, Pivots pivot_of, X x,
-                                             Size n, int columns) {
+MANYMAT_KERNEL_CODE IndexOf<V> solve_blocked(Team& solo, SolveSteps steps, A a, Pivots pivot_of,
+                                             X x, Size n, int columns) {
   using Sweep = SolveSteps::Sweep;
   using Pivoting = SolveSteps::Pivoting;
   auto info = splat<IndexOf<V>>(n + 1);
@@ -73,7 +74,8 @@ MANYMAT_KERNEL_CODE IndexOf<V> solve_blocked(Team& solo, SolveSteps steps, A a, 
     if (kind == Sweep::skip || n == 0) return;
     substitute<Height, Width>(solo, a, x, n, columns, upper, kind == Sweep::unit, info);
   };
-  // A fixed size keeps its matrices in registers. Otherwise one copy of the code serves both sweeps.
+  // A fixed size keeps its matrices in registers. Otherwise one copy of the code serves both
+  // sweeps.
   if constexpr (std::is_class_v<Size>) {
     sweep(false);
     sweep(true);
@@ -90,21 +92,6 @@ MANYMAT_KERNEL_CODE IndexOf<V> solve_blocked(Team& solo, SolveSteps steps, A a, 
          [&](int i, int j) { return select(info != 0, not_a_number<V>(), x(i, j)); });
   }
   return info;
-}
-
-/// Columns [first, first + columns) of one member of any size, worked on where they will be.
-template <class T, int Height, int Width>
-MANYMAT_KERNEL_CODE void solve_in_place(const SolveProblem& problem, Offset index, int first,
-                                        int columns) {
-  Solo solo;
-  const int n = problem.a.rows;
-  const auto x = output_member<T>(problem.x, problem.batch, index).from(0, first);
-  const auto pivots = input_member<std::int32_t>(problem.pivots, problem.batch, index);
-  fill(solo, x, n, columns, input_member<T>(problem.b, problem.batch, index).from(0, first));
-  const int info = solve_blocked<Height, Width>(
-      solo, problem.steps, input_member<T>(problem.a, problem.batch, index),
-      [&](int k) { return pivots(0, k); }, x, n, columns);
-  if (first == 0) write_info(problem.info, problem.batch, index, info);
 }
 
 }  // namespace manymat::MANYMAT_TARGET

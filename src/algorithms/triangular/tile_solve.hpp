@@ -6,7 +6,8 @@
 namespace manymat::MANYMAT_TARGET {
 
 /// Block row `first` of the solution of L X = B, in place, for columns [begin, end) of x. The rows
-/// above it are solved already. `divisors` stand for the diagonal of the block, unless it is `unit`.
+/// above it are solved already. `divisors` stand for the diagonal of the block, unless it is
+/// `unit`.
 template <int Height, int Width, bool HasLeft, class Team, class L, class X,
           class V = typename L::Value>
 MANYMAT_KERNEL_CODE void solve_block_row(Team& team, L lower, X x, int first, int begin, int end,
@@ -19,7 +20,8 @@ MANYMAT_KERNEL_CODE void solve_block_row(Team& team, L lower, X x, int first, in
     Tile<typename X::Value, Height, Columns> tile{};
     if constexpr (HasLeft) tile.add(lower.from(first, 0), x.from(0, column), first);
     const X right = x.from(first, column);
-    tile.for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA { tile.at[i][j] = right(i, j) - tile.at[i][j]; });
+    tile.for_each([&](int i, int j)
+                      MANYMAT_INLINE_LAMBDA { tile.at[i][j] = right(i, j) - tile.at[i][j]; });
     MANYMAT_UNROLL
     for (int k = 0; k < Height; ++k) {
       if (!unit) {

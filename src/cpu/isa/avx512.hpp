@@ -14,10 +14,18 @@ using DoublePack [[gnu::vector_size(pack_bytes)]] = double;
 MANYMAT_INLINE FloatPack square_root(FloatPack x) { return _mm512_maskz_sqrt_ps(0xFFFF, x); }
 MANYMAT_INLINE DoublePack square_root(DoublePack x) { return _mm512_maskz_sqrt_pd(0xFF, x); }
 
-MANYMAT_INLINE FloatPack add_product(FloatPack c, FloatPack a, FloatPack b) { return _mm512_fmadd_ps(a, b, c); }
-MANYMAT_INLINE DoublePack add_product(DoublePack c, DoublePack a, DoublePack b) { return _mm512_fmadd_pd(a, b, c); }
-MANYMAT_INLINE FloatPack subtract_product(FloatPack c, FloatPack a, FloatPack b) { return _mm512_fnmadd_ps(a, b, c); }
-MANYMAT_INLINE DoublePack subtract_product(DoublePack c, DoublePack a, DoublePack b) { return _mm512_fnmadd_pd(a, b, c); }
+MANYMAT_INLINE FloatPack add_product(FloatPack c, FloatPack a, FloatPack b) {
+  return _mm512_fmadd_ps(a, b, c);
+}
+MANYMAT_INLINE DoublePack add_product(DoublePack c, DoublePack a, DoublePack b) {
+  return _mm512_fmadd_pd(a, b, c);
+}
+MANYMAT_INLINE FloatPack subtract_product(FloatPack c, FloatPack a, FloatPack b) {
+  return _mm512_fnmadd_ps(a, b, c);
+}
+MANYMAT_INLINE DoublePack subtract_product(DoublePack c, DoublePack a, DoublePack b) {
+  return _mm512_fnmadd_pd(a, b, c);
+}
 
 template <class Mask>
   requires(sizeof(Mask) == pack_bytes)

@@ -32,7 +32,8 @@ template <class V>
 MANYMAT_INLINE V add_product(V c, V a, V b) {
 #ifdef __FP_FAST_FMA
   MANYMAT_UNROLL
-  for (unsigned lane = 0; lane < sizeof c / sizeof c[0]; ++lane) c[lane] = std::fma(a[lane], b[lane], c[lane]);
+  for (unsigned lane = 0; lane < sizeof c / sizeof c[0]; ++lane)
+    c[lane] = std::fma(a[lane], b[lane], c[lane]);
   return c;
 #else
   return c + a * b;
@@ -42,7 +43,7 @@ MANYMAT_INLINE V add_product(V c, V a, V b) {
 template <class V>
   requires(std::is_same_v<V, FloatPack> || std::is_same_v<V, DoublePack>)
 MANYMAT_INLINE V subtract_product(V c, V a, V b) {
-  #ifdef __FP_FAST_FMA
+#ifdef __FP_FAST_FMA
   return add_product(c, -a, b);
 #else
   return c - a * b;

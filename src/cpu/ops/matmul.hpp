@@ -11,7 +11,8 @@ inline double multiply_adds(const MatmulProblem& problem) {
 }
 
 inline bool has_plain_operands(const MatmulProblem& problem) {
-  return !problem.a.conjugated && !problem.a.negated && has_plain_rows(problem.b) && has_plain_rows(problem.c);
+  return !problem.a.conjugated && !problem.a.negated && has_plain_rows(problem.b) &&
+         has_plain_rows(problem.c);
 }
 
 template <class T, int N>
@@ -46,14 +47,16 @@ bool multiply_interleaved(const MatmulProblem& problem, const Context& context) 
     const auto right = group.load(problem.b, load_b);
     const auto result = scaling.reads_c ? group.load(problem.c, c_plan) : group.at(c_place);
     Traffic& team = group.team();
-    for_each_tile<tile_size<T>>(team, 0, problem.c.rows, [&](int i, auto rows) MANYMAT_INLINE_LAMBDA {
-      for_each_tile<2>(team, 0, problem.c.columns, [&](int j, auto columns) MANYMAT_INLINE_LAMBDA {
-        team.pace(rows * columns * problem.a.columns);
-        Tile<Packed<T>, decltype(rows)::value, decltype(columns)::value> tile{};
-        tile.add(left.from(i, 0), right.from(0, j), problem.a.columns);
-        scaling.store(tile, result.from(i, j), in_every_lane<T>);
-      });
-    });
+    for_each_tile<tile_size<T>>(
+        team, 0, problem.c.rows, [&](int i, auto rows) MANYMAT_INLINE_LAMBDA {
+          for_each_tile<2>(
+              team, 0, problem.c.columns, [&](int j, auto columns) MANYMAT_INLINE_LAMBDA {
+                team.pace(rows * columns * problem.a.columns);
+                Tile<Packed<T>, decltype(rows)::value, decltype(columns)::value> tile{};
+                tile.add(left.from(i, 0), right.from(0, j), problem.a.columns);
+                scaling.store(tile, result.from(i, j), in_every_lane<T>);
+              });
+        });
     group.store(team.output(0), c_plan);
   });
   return true;
@@ -71,8 +74,9 @@ void multiply_by_rows(const MatmulProblem& problem, const Context& context) {
   if (!has_plain_operands(problem) || c.columns > Blocked::side || a.columns > Blocked::deepest) {
     return for_each_round<T>(context, work, 1, Blocked::scratch_bytes,
                              [&](Traffic& traffic, char* scratch, Offset first, Offset last) {
-      for (; first < last; ++first) Blocked{problem}(traffic, first, reinterpret_cast<T*>(scratch));
-    });
+                               for (; first < last; ++first)
+                                 Blocked{problem}(traffic, first, reinterpret_cast<T*>(scratch));
+                             });
   }
 
   const RowProduct<T> multiply(c.rows, c.columns, a.columns, scaling);
@@ -80,10 +84,15 @@ void multiply_by_rows(const MatmulProblem& problem, const Context& context) {
   for_each_round<T>(context, work, 1, 0, [&](Traffic& traffic, char*, Offset first, Offset last) {
     while (first < last) {
       // Members are evenly spaced up to the end of the fastest batch axis.
-      const Offset count = is_direct ? smaller(last - first, batch.extents[0] - first % batch.extents[0]) : 1;
-      multiply(traffic, {output_member<T>(a, batch, first), {b.member<T>(batch, first), b.row_stride, {}},
-                         {traffic.output(0).member<T>(batch, first), c.row_stride, {}}, count,
-                         a.batch_strides[0], b.batch_strides[0], c.batch_strides[0]});
+      const Offset count =
+          is_direct ? smaller(last - first, batch.extents[0] - first % batch.extents[0]) : 1;
+      multiply(traffic, {stored_member<T>(a, batch, first),
+                         {b.member<T>(batch, first), b.row_stride, {}},
+                         {traffic.output(0).member<T>(batch, first), c.row_stride, {}},
+                         count,
+                         a.batch_strides[0],
+                         b.batch_strides[0],
+                         c.batch_strides[0]});
       first += count;
     }
   });
@@ -99,15 +108,19 @@ Status run(const MatmulProblem& given, const Context& context) {
   }
   const int columns = problem.c.columns;
   const auto scaling = ProductScaling<T>::of(problem);
-  static const int fixed = getenv("K_FIXED") ? atoi(getenv("K_FIXED")) : 4;
-  if (columns == problem.a.rows && !scaling.scales && !scaling.reads_c && columns <= fixed &&
-      suits_fixed_groups(problem.batch, problem.a, {&problem.b, &problem.c})) {
-    with_size<largest_fixed_size>(columns, [&](auto size) { multiply_fixed<T, size>(problem, context); });
+  // From rows of 32 bytes, runs are as fast.
+  constexpr int largest_fixed = std::clamp<int>(31 / sizeof(T), 2, largest_fixed_size);
+  if (columns == problem.a.rows && columns <= largest_fixed && !scaling.scales &&
+      !scaling.reads_c && suits_fixed_groups(problem.batch, problem.a, {&problem.b, &problem.c})) {
+    with_size<largest_fixed>(columns,
+                             [&](auto size) { multiply_fixed<T, size>(problem, context); });
     return {};
   }
   // Interleaving pays where runs would be nearly empty, or would have to be copied first.
-  const bool prefers_lanes = has_plain_operands(problem) ? 4 * columns <= Run<T>::elements : columns <= 32;
-  if (!prefers_lanes || !multiply_interleaved<T>(problem, context)) multiply_by_rows<T>(problem, context);
+  const bool prefers_lanes =
+      has_plain_operands(problem) ? 4 * columns <= Run<T>::elements : columns <= 32;
+  if (!prefers_lanes || !multiply_interleaved<T>(problem, context))
+    multiply_by_rows<T>(problem, context);
   return {};
 }
 

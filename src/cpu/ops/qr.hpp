@@ -37,7 +37,8 @@ Status run(const QrProblem& problem, const Context& context) {
   const Operand& second = wants_packed ? problem.tau : problem.q;
   const Work work{problem.batch, {&problem.a}, {&problem.r, &second}, multiply_adds};
   if (suits_fixed_groups(problem.batch, problem.a, {&problem.r, &second})) {
-    with_size<largest_fixed_size>(n, [&](auto order) { factor_fixed<T, order>(problem, work, context); });
+    with_size<largest_fixed_size>(
+        n, [&](auto order) { factor_fixed<T, order>(problem, work, context); });
     return {};
   }
 
@@ -50,7 +51,8 @@ Status run(const QrProblem& problem, const Context& context) {
                     problem.workspace_elements_per_member() * sizeof(T),
                     [&](Offset index, char* scratch) {
                       Solo solo;
-                      qr_in_place<T, scalar_tile_size, scalar_tile_size>(solo, problem, index, reinterpret_cast<T*>(scratch));
+                      qr_in_place<T, scalar_tile_size, scalar_tile_size>(
+                          solo, problem, index, reinterpret_cast<T*>(scratch));
                     });
     return {};
   }

@@ -31,9 +31,11 @@ Status run(const SolveProblem& problem, const Context& context) {
   const double multiply_adds = 1.0 * n * n * columns / 2;
   const Work work{problem.batch, {&problem.a, &problem.b}, {&problem.x}, multiply_adds};
   if ((columns == 1 || columns == n) &&
-      suits_fixed_groups(problem.batch, problem.a, {&problem.b, &problem.x, &problem.pivots, &problem.info})) {
+      suits_fixed_groups(problem.batch, problem.a,
+                         {&problem.b, &problem.x, &problem.pivots, &problem.info})) {
     with_size<largest_fixed_size>(n, [&](auto order) {
-      (columns == 1 ? solve_fixed<T, order, 1> : solve_fixed<T, order, order>)(problem, work, context);
+      (columns == 1 ? solve_fixed<T, order, 1> : solve_fixed<T, order, order>)(problem, work,
+                                                                               context);
     });
     return {};
   }
@@ -42,9 +44,10 @@ Status run(const SolveProblem& problem, const Context& context) {
   const Placement a_place = layout.place(n, n);
   const Placement x_place = layout.place(n, columns);
   const Placement pivots_place = layout.place(1, problem.pivots.columns);
-  static const int least = getenv("K_ROWS") ? atoi(getenv("K_ROWS")) : 8;
+  // Runs need no transposing, but short ones leave lanes idle and share each division among few.
   const bool prefers_rows = has_plain_rows(problem.a.by_lines()) && has_plain_rows(problem.b) &&
-                            has_plain_rows(problem.x) && columns >= least;
+                            has_plain_rows(problem.x) &&
+                            columns >= larger(8, 3 * Run<T>::elements / 2);
   if (prefers_rows || !layout.fits()) {
     const RowSolve<T> solve(problem);
     for_each_round<T>(context, work, 1, solve.scratch_bytes(),

@@ -47,17 +47,20 @@ struct ResidentLu {
 
     const int steps = smaller(m, n);
     int exchanges[Class::slots] = {};
-    const int failure = lu_resident(team, rows, positions, steps, [&](int k, int row) MANYMAT_INLINE_LAMBDA {
-      if (team.rank() == k % Class::lanes) exchanges[k / Class::lanes] = row;
-    });
+    const int failure =
+        lu_resident(team, rows, positions, steps, [&](int k, int row) MANYMAT_INLINE_LAMBDA {
+          if (team.rank() == k % Class::lanes) exchanges[k / Class::lanes] = row;
+        });
 
     MANYMAT_UNROLL
     for (int slot = 0; slot < Class::slots; ++slot) {
       if (positions[slot] < 0) continue;
-      store_row<Class::size>(matrix, positions[slot], n, [&](int j) MANYMAT_INLINE_LAMBDA { return rows[slot][j]; });
+      store_row<Class::size>(matrix, positions[slot], n,
+                             [&](int j) MANYMAT_INLINE_LAMBDA { return rows[slot][j]; });
     }
     store_rows<Class::slots, 1>(team, pivots_tile[member].transposed(), steps, 1,
-                                [&](int slot, int, int) MANYMAT_INLINE_LAMBDA { return exchanges[slot] + pivot_base; });
+                                [&](int slot, int, int)
+                                    MANYMAT_INLINE_LAMBDA { return exchanges[slot] + pivot_base; });
     if (team.rank() == 0) staged.write_info(info, member, failure);
   }
 };
@@ -78,23 +81,25 @@ Status run(const LuProblem& problem, const Context& context) {
   if (!is_resident(problem.a)) {
     return launch_block_per_member(UnstagedLu<T>{problem}, limits, context);
   }
-  return with_size_class<T, LuTuning<T>>(std::max(problem.a.rows, problem.a.columns), [&]<class Class>(Class) {
-    const Batch& batch = problem.batch;
-    auto tile = SharedTile<T>::like(problem.lu);
-    auto pivots_tile = SharedTile<std::int32_t>::like(problem.pivots);
-    const auto [members, threads, shared_bytes] = shape_resident_block<Class>(limits, tile, pivots_tile);
-    const ResidentLu<T, Class> kernel{{batch, 0, members},
-                                      tile,
-                                      pivots_tile,
-                                      {problem.a, batch, tile, members},
-                                      {problem.lu, batch, tile, members},
-                                      {problem.pivots, batch, pivots_tile, members},
-                                      problem.info,
-                                      problem.a.rows,
-                                      problem.a.columns,
-                                      problem.pivot_base};
-    return launch_staged(kernel, threads, shared_bytes, context);
-  });
+  return with_size_class<T, LuTuning<T>>(
+      std::max(problem.a.rows, problem.a.columns), [&]<class Class>(Class) {
+        const Batch& batch = problem.batch;
+        auto tile = SharedTile<T>::like(problem.lu);
+        auto pivots_tile = SharedTile<std::int32_t>::like(problem.pivots);
+        const auto [members, threads, shared_bytes] =
+            shape_resident_block<Class>(limits, tile, pivots_tile);
+        const ResidentLu<T, Class> kernel{{batch, 0, members},
+                                          tile,
+                                          pivots_tile,
+                                          {problem.a, batch, tile, members},
+                                          {problem.lu, batch, tile, members},
+                                          {problem.pivots, batch, pivots_tile, members},
+                                          problem.info,
+                                          problem.a.rows,
+                                          problem.a.columns,
+                                          problem.pivot_base};
+        return launch_staged(kernel, threads, shared_bytes, context);
+      });
 }
 
 }  // namespace manymat::MANYMAT_TARGET

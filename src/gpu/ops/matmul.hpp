@@ -19,7 +19,11 @@ struct ProductTiles {
   static ProductTiles of(const MatmulProblem& problem) {
     const int m = problem.c.rows;
     const int n = problem.c.columns;
-    return {m, n, problem.a.columns, (m + Rows - 1) / Rows, (n + Columns - 1) / Columns,
+    return {m,
+            n,
+            problem.a.columns,
+            (m + Rows - 1) / Rows,
+            (n + Columns - 1) / Columns,
             ProductScaling<T>::of(problem)};
   }
 
@@ -46,10 +50,10 @@ struct ProductTiles {
   MANYMAT_KERNEL_CODE void multiply(A a, B b, C c, int row, int column) const {
     // Past the edge a tile repeats the last row or column, and drops the result.
     Tile<T, Rows, Columns> tile{};
-    tile.add([&](int i, int k) MANYMAT_INLINE_LAMBDA { return a(smaller(row + i * down, m - 1), k); },
-             [&](int k, int j) MANYMAT_INLINE_LAMBDA {
-               return b(k, smaller(column + j * across, n - 1));
-             },
+    tile.add([&](int i, int k)
+                 MANYMAT_INLINE_LAMBDA { return a(smaller(row + i * down, m - 1), k); },
+             [&](int k, int j)
+                 MANYMAT_INLINE_LAMBDA { return b(k, smaller(column + j * across, n - 1)); },
              depth);
     scaling.store(tile, Clipped<C>{*this, c, row, column});
   }
@@ -90,13 +94,14 @@ struct UnstagedMatmul {
   MANYMAT_KERNEL_CODE void operator()(Offset index, Offset item) const {
     tiles.multiply(input_member<T>(problem.a, problem.batch, index),
                    input_member<T>(problem.b, problem.batch, index),
-                   output_member<T>(problem.c, problem.batch, index),
+                   stored_member<T>(problem.c, problem.batch, index),
                    static_cast<int>(item / tiles.across), static_cast<int>(item % tiles.across));
   }
 };
 
 template <class T, int Rows, int Columns>
-Status run_staged(const MatmulProblem& problem, const DeviceLimits& limits, const Context& context) {
+Status run_staged(const MatmulProblem& problem, const DeviceLimits& limits,
+                  const Context& context) {
   const auto& [batch, a, b, c, alpha, beta] = problem;
   const auto tiles = ProductTiles<T, Rows, Columns>::of(problem);
   const Items items(tiles.down * tiles.across);
@@ -129,11 +134,13 @@ struct Shape {
 
 /// Runs the tile shape that takes the fewest issue slots.
 template <class T, Shape... Tiles>
-Status run_cheapest(const MatmulProblem& problem, const DeviceLimits& limits, const Context& context) {
+Status run_cheapest(const MatmulProblem& problem, const DeviceLimits& limits,
+                    const Context& context) {
   const auto cost = [&](Shape tile) {
     constexpr int per_product = is_complex<T> ? 4 : 1;
     constexpr int per_load = sizeof(T) == 4 ? 4 : 3;
-    const int tiles = ((problem.c.rows - 1) / tile.rows + 1) * ((problem.c.columns - 1) / tile.columns + 1);
+    const int tiles =
+        ((problem.c.rows - 1) / tile.rows + 1) * ((problem.c.columns - 1) / tile.columns + 1);
     return tiles * (tile.rows * tile.columns * per_product + (tile.rows + tile.columns) * per_load);
   };
   const std::array costs = {cost(Tiles)...};
@@ -152,11 +159,14 @@ Status run(const MatmulProblem& problem, const Context& context) {
   }
   // Large tiles load less for each multiplication; small ones waste less at the edges.
   if constexpr (sizeof(T) == 16) {
-    return run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{4, 4}>(problem, limits, context);
+    return run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{4, 4}>(problem, limits,
+                                                                               context);
   } else if constexpr (sizeof(T) == 8) {
-    return run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{4, 4}, Shape{5, 5}>(problem, limits, context);
+    return run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{4, 4}, Shape{5, 5}>(
+        problem, limits, context);
   } else {
-    return run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{4, 4}, Shape{5, 5}, Shape{8, 4}>(problem, limits, context);
+    return run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{4, 4}, Shape{5, 5}, Shape{8, 4}>(
+        problem, limits, context);
   }
 }
 

@@ -38,11 +38,13 @@ struct ResidentQr {
     for_each_turn<Class>([&](int turn, int member) MANYMAT_INLINE_LAMBDA {
       qr_resident(team, columns[turn], taus[turn], steps);
       store_rows<slots, Class::size>(team, r_tile[member].transposed(), n, r_rows,
-          [&](int slot, int j, int i) MANYMAT_INLINE_LAMBDA {
-            return select(i <= (wants_packed ? m : j), columns[turn][slot][i], T{});
-          });
+                                     [&](int slot, int j, int i) MANYMAT_INLINE_LAMBDA {
+                                       return select(i <= (wants_packed ? m : j),
+                                                     columns[turn][slot][i], T{});
+                                     });
       store_rows<slots, 1>(team, tau_tile[member].transposed(), wants_packed ? steps : 0, 1,
-                           [&](int slot, int, int) MANYMAT_INLINE_LAMBDA { return taus[turn][slot]; });
+                           [&](int slot, int, int)
+                               MANYMAT_INLINE_LAMBDA { return taus[turn][slot]; });
     });
     staged.store(r, tau);
     if (q_columns == 0) return;
@@ -51,7 +53,8 @@ struct ResidentQr {
     for_each_turn<Class>([&](int turn, int member) MANYMAT_INLINE_LAMBDA {
       form_q_resident(team, columns[turn], taus[turn], steps);
       store_rows<slots, Class::size>(team, q_tile[member].transposed(), q_columns, m,
-          [&](int slot, int, int i) MANYMAT_INLINE_LAMBDA { return columns[turn][slot][i]; });
+                                     [&](int slot, int, int i)
+                                         MANYMAT_INLINE_LAMBDA { return columns[turn][slot][i]; });
     });
     staged.store(q);
   }
@@ -85,8 +88,9 @@ Status run_unstaged(const QrProblem& problem, const DeviceLimits& limits, const 
                   std::to_string(given)};
     }
   }
-  return launch_block_per_member(UnstagedQr<T>{problem, static_cast<T*>(context.workspace), elements},
-                                 limits, context, blocks);
+  return launch_block_per_member(
+      UnstagedQr<T>{problem, static_cast<T*>(context.workspace), elements}, limits, context,
+      blocks);
 }
 
 template <class T>
@@ -103,7 +107,8 @@ Status run(const QrProblem& problem, const Context& context) {
     auto largest = std::max({a_tile, r_tile, q_tile}, [](const auto& left, const auto& right) {
       return left.member_stride < right.member_stride;
     });
-    const auto [members, threads, shared_bytes] = shape_resident_block<Class>(limits, largest, tau_tile);
+    const auto [members, threads, shared_bytes] =
+        shape_resident_block<Class>(limits, largest, tau_tile);
     a_tile.byte_offset = r_tile.byte_offset = q_tile.byte_offset = largest.byte_offset;
     const ResidentQr<T, Class> kernel{{batch, 0, members},
                                       a_tile,

@@ -42,8 +42,19 @@ struct UnstagedSolve {
   SolveProblem problem;
 
   MANYMAT_KERNEL_CODE void operator()(Offset index, Offset column) const {
+    Solo solo;
+    const Batch& batch = problem.batch;
+    const int n = problem.a.rows;
+    const auto j = static_cast<int>(column);
     // Without right-hand sides, one thread still finds `info`.
-    solve_in_place<T, solve_height, 1>(problem, index, static_cast<int>(column), smaller(problem.b.columns, 1));
+    const int columns = smaller(problem.b.columns, 1);
+    const auto x = stored_member<T>(problem.x, batch, index).from(0, j);
+    const auto pivots = input_member<std::int32_t>(problem.pivots, batch, index);
+    fill(solo, x, n, columns, input_member<T>(problem.b, batch, index).from(0, j));
+    const int info = solve_blocked<solve_height, 1>(
+        solo, problem.steps, input_member<T>(problem.a, batch, index),
+        [&](int k) { return pivots(0, k); }, x, n, columns);
+    if (j == 0) write_info(problem.info, batch, index, info);
   }
 };
 
