@@ -31,8 +31,8 @@ def read_photo(path: Path) -> Floats:
     with Image.open(path) as stored:
         upright = ImageOps.exif_transpose(stored)
     if upright.mode.startswith("I"):  # 16-bit grey, which a conversion would clip.
-        return np.repeat(np.asarray(upright, np.float32)[..., None] / 65535, 3, axis=-1)
-    return np.asarray(upright.convert("RGB"), np.float32) / 255
+        return np.asarray(np.dstack([np.asarray(upright) / 65535] * 3), np.float32)
+    return np.asarray(np.asarray(upright.convert("RGB")) / 255, np.float32)
 
 
 def local_mean(values: Floats) -> Floats:

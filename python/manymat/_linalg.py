@@ -1,6 +1,6 @@
 """The ops' names, options and types. The work is in the compiled module."""
 
-from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeAlias, overload
 
 from manymat import _core
 
@@ -10,9 +10,17 @@ class _HasShape(Protocol):
     def shape(self) -> Any: ...
 
 
-# A result has the type of the array that it was made from; lists give NumPy arrays.
-Array = TypeVar("Array", bound=_HasShape)
-Given = Array | list[Any] | tuple[Any, ...]
+# A result has the type of the array that it was made from. Python has defaults from 3.13.
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    Array = TypeVar("Array", bound=_HasShape, default=Any)
+else:
+    from typing import TypeVar
+
+    Array = TypeVar("Array", bound=_HasShape)
+
+Given: TypeAlias = Array | list[Any] | tuple[Any, ...]
 Transpose = Literal[0, 1, 2, "N", "T", "C"]
 
 _TRANSPOSES: dict[object, int] = {0: 0, 1: 1, 2: 2, "N": 0, "T": 1, "C": 2}
@@ -33,7 +41,7 @@ def _transpose_number(op: str, trans: Transpose) -> int:
 
 
 def matmul(a: Given[Array], b: Given[Array], *, out: Array | None = None) -> Array:
-    """The product of `a` (..., m, k) and `b` (..., k, n). A 1-D operand is a vector, as in NumPy."""
+    """The product of `a` (..., m, k) and `b` (..., k, n). A 1-D one is a vector, as in NumPy."""
     product: Array = _core.matmul(a, b, out)
     return product
 

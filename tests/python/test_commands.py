@@ -54,7 +54,7 @@ def test_the_benchmarks_check_catches_one_wrong_entry(op):
 
     cell = Cell(op, "complex64", 5)
     inputs = cell.inputs(np, 9)
-    results = installed_peers(Host(), ["PyTorch", "JAX"])[0].prepare(cell, inputs).results()
+    results = installed_peers(Host(), ["PyTorch", "JAX"])[0].prepare(cell, inputs, 9).results()
     assert cell.worst_ratio(np, inputs, results) < 30
     results[0][7, 4, 0] += 0.01
     assert cell.worst_ratio(np, inputs, results) > 30

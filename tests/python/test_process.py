@@ -29,7 +29,8 @@ def solve(scale):
     a = np.tile(scale * np.eye(151), (2, 1, 1))
     start.wait()
     return float(mm.lu_solve(mm.lu_factor(a), np.ones(151)).sum())
-print(list(ThreadPoolExecutor(4).map(solve, [1, 2, 4, 8])), {"torch", "jax", "cupy"} & set(sys.modules))
+sums = list(ThreadPoolExecutor(4).map(solve, [1, 2, 4, 8]))
+print(sums, {"torch", "jax", "cupy"} & set(sys.modules))
 """
     assert run_python(code).stdout == "[302.0, 151.0, 75.5, 37.75] set()\n"
 

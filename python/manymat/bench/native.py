@@ -30,24 +30,48 @@ class _Description(ctypes.Structure):
     )
 
 
+class _Memory:
+    """The arrays of the cell in hand. Drivers share them, since making them outlasts the timing."""
+
+    def __init__(self, xp: Any) -> None:
+        self._xp = xp
+        self._inputs: Sequence[Any] = ()
+        self._arrays: dict[str, Any] = {}
+        self._turned: dict[str, Any] = {}
+
+    def arrays(self, cell: Cell, inputs: Sequence[Any], column_major: bool) -> dict[str, Any]:
+        xp, count = self._xp, len(inputs[0])
+        if inputs is not self._inputs:
+            a, b = inputs[0], inputs[:2][-1]
+            self._inputs = inputs
+            self._turned = {}
+            self._arrays = {
+                "a": a,
+                "b": b,
+                "result": xp.empty_like(b),
+                "second": xp.empty(a.shape if cell.op == "qr" else (count, cell.n), cell.type),
+                "pivots": inputs[2] + 1 if len(inputs) > 2 else xp.empty((count, cell.n), "int32"),
+                "info": xp.empty(count, "int32"),
+            }
+        if column_major and not self._turned:
+            turned = [xp.ascontiguousarray(x.swapaxes(-1, -2)) for x in inputs[:2]]
+            result = self._arrays["result"].reshape(turned[-1].shape)
+            self._turned = {"a": turned[0], "b": turned[-1], "result": result}
+        return self._arrays | self._turned if column_major else self._arrays
+
+
 def _prepare(
-    machine: Machine, library: ctypes.CDLL, number: int, cell: Cell, inputs: Sequence[Any]
+    machine: Machine,
+    memory: _Memory,
+    library: ctypes.CDLL,
+    number: int,
+    cell: Cell,
+    inputs: Sequence[Any],
+    count: int,
 ) -> Call | None:
-    xp, count = machine.xp, len(inputs[0])
     description = library.describe_driver(number).contents
-
-    def turned(matrices: Any) -> Any:
-        return matrices.swapaxes(-1, -2) if description.column_major else matrices
-
-    matrices = [xp.ascontiguousarray(turned(x)) for x in inputs[:2]]
-    arrays = {
-        "a": matrices[0],
-        "b": matrices[-1],
-        "result": xp.empty_like(matrices[-1]),
-        "second": xp.empty(matrices[0].shape if cell.op == "qr" else (count, cell.n), cell.type),
-        "pivots": inputs[2] + 1 if cell.op == "lu_solve" else xp.empty((count, cell.n), "int32"),
-        "info": xp.empty(count, "int32"),
-    }
+    whole = memory.arrays(cell, inputs, description.column_major)
+    arrays = {name: array[:count] for name, array in whole.items()}
     addresses = (arrays[x].data.ptr if machine.is_gpu else arrays[x].ctypes.data for x in _ARRAYS)
     kind = (OPS.index(cell.op), ELEMENT_TYPES.index(cell.type))
     task = _Task(*kind, cell.n, machine.threads, machine.is_gpu, count, *addresses)
@@ -57,10 +81,16 @@ def _prepare(
 
     def seconds() -> float:
         if description.in_place and cell.op != "matmul":
-            xp.copyto(arrays["result"], arrays["b"])
+            machine.xp.copyto(arrays["result"], arrays["b"])
         return machine.seconds(lambda: library.run_driver(handle))
 
+    def turned(matrices: Any) -> Any:
+        return matrices.swapaxes(-1, -2) if description.column_major else matrices
+
     def results() -> Sequence[Any]:
+        # What another driver left must not pass for this one's result.
+        arrays["result"][...] = float("nan")
+        seconds()
         second = arrays["pivots"] - 1 if cell.op == "lu" else arrays["second"]
         return turned(arrays["result"]), turned(second) if cell.op == "qr" else second
 
@@ -73,6 +103,7 @@ def native_peers(machine: Machine, folder: Path) -> list[Peer]:
     if not paths:
         sys.exit(f"manymat bench: {folder} has no libdriver_*.so; `make bench` builds them")
     peers = []
+    memory = _Memory(machine.xp)
     for path in paths:
         library = ctypes.CDLL(str(path))
         library.describe_driver.restype = ctypes.POINTER(_Description)
@@ -81,6 +112,9 @@ def native_peers(machine: Machine, folder: Path) -> list[Peer]:
             description = library.describe_driver(number).contents
             if description.on_gpu if machine.is_gpu else description.on_cpu:
                 peers.append(
-                    Peer(description.name.decode(), partial(_prepare, machine, library, number))
+                    Peer(
+                        description.name.decode(),
+                        partial(_prepare, machine, memory, library, number),
+                    )
                 )
     return peers

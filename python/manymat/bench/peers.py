@@ -21,7 +21,8 @@ class Call:
 @dataclass
 class Peer:
     name: str
-    prepare: Callable[[Cell, Sequence[Any]], Call | None]  # None where it lacks the op.
+    # For a number of the inputs' members. None where it lacks the op.
+    prepare: Callable[[Cell, Sequence[Any], int], Call | None]
 
     @property
     def is_manymat(self) -> bool:
@@ -29,10 +30,10 @@ class Peer:
 
 
 def _calling(name: str, machine: Machine, ops: Ops, convert: Callable[..., Any]) -> Peer:
-    def prepare(cell: Cell, inputs: Sequence[Any]) -> Call | None:
+    def prepare(cell: Cell, inputs: Sequence[Any], count: int) -> Call | None:
         if cell.op not in ops:
             return None
-        arguments = [convert(array) for array in inputs]
+        arguments = [convert(array[:count]) for array in inputs]
 
         def results() -> Sequence[Any]:
             result = ops[cell.op](*arguments)
@@ -122,11 +123,11 @@ def _jax(machine: Machine) -> list[Peer]:
     # JAX has its own stream, so the host's clock times a few calls in a row.
     calls = 4 if machine.is_gpu else 1
 
-    def prepare(cell: Cell, inputs: Sequence[Any]) -> Call:
+    def prepare(cell: Cell, inputs: Sequence[Any], count: int) -> Call:
         on_cpu = jax.devices("cpu")[0]
         arguments = [
             jax.dlpack.from_dlpack(x) if machine.is_gpu else jax.device_put(x, on_cpu)
-            for x in inputs
+            for x in (array[:count] for array in inputs)
         ]
         compiled = jax.jit(ops[cell.op])
 

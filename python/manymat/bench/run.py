@@ -39,7 +39,7 @@ class Timer:
         calls: list[tuple[Peer, int, Call]] = []
         for peer in peers:
             members = count if peer.is_manymat else self._affordable(peer, cell, inputs)
-            if call := peer.prepare(cell, [x[:members] for x in inputs]):
+            if call := peer.prepare(cell, inputs, members):
                 call.seconds()
                 calls.append((peer, members, call))
 
@@ -58,12 +58,12 @@ class Timer:
         return measurement
 
     def _affordable(self, peer: Peer, cell: Cell, inputs: Sequence[Any]) -> int:
-        """How many members the peer gets, judged by the size before this one or by growing trials."""
+        """How many members the peer gets, judged by the last size or by growing trials."""
         count, longest = len(inputs[0]), self._machine.longest_run
         if known := self._last_seconds_per_element.get((peer.name, cell.op, cell.type)):
             return min(count, max(16, int(longest / known / cell.n**2)))
         members = 64
-        while members < count and (call := peer.prepare(cell, [x[:members] for x in inputs])):
+        while members < count and (call := peer.prepare(cell, inputs, members)):
             call.seconds()
             if (seconds := call.seconds()) > longest / 8:
                 return min(count, max(16, int(members * longest / seconds)))
