@@ -26,6 +26,7 @@ function(manymat_add_kernels library family namespace language)
       set(source ${directory}/${op}_${type}.cpp)
       configure_file(${PROJECT_SOURCE_DIR}/cmake/kernel.cpp.in ${source} @ONLY)
       list(APPEND sources ${source})
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${op})
       string(APPEND entries "  add<${problem}, ${scalar}>(table, DataType::${type});\n")
     endforeach()
   endforeach()
@@ -33,6 +34,10 @@ function(manymat_add_kernels library family namespace language)
 
   set_source_files_properties(${sources} PROPERTIES LANGUAGE ${language})
   add_library(${library} OBJECT ${sources})
+  # A host compiler spends seconds on the headers, so an op's types share a unit.
+  if(language STREQUAL "CXX")
+    set_target_properties(${library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  endif()
   target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(${library} PRIVATE MANYMAT_TARGET=${namespace}
     $<$<STREQUAL:${family},gpu>:MANYMAT_GPU>)

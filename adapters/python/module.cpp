@@ -19,6 +19,8 @@ std::int64_t columns_of(const View& view) { return view.shape[view.rank - 1]; }
 /// The view with an axis of length one before its last `after` axes, if `needed`.
 View with_unit_axis(View view, bool needed, int after) {
   if (!needed) return view;
+  if (view.rank == max_rank)
+    throw nb::value_error("expected at most 14 batch axes beside a vector, got 15");
   const int axis = view.rank++ - after;
   for (auto* list : {&view.shape, &view.strides}) {
     std::copy_backward(list->begin() + axis, list->begin() + view.rank - 1,

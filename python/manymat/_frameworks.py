@@ -63,6 +63,8 @@ class NumPy(Framework):
     def take(self, label: str, given: Any) -> Any:
         if np.ma.is_masked(given):
             raise TypeError(f"{label} has masked entries, which would be used as if they were not")
+        if hasattr(given, "__dlpack__") and not hasattr(given, "__array__"):
+            return np.from_dlpack(given)
         try:
             return np.asarray(given)
         except ValueError as error:

@@ -12,14 +12,16 @@ inline constexpr auto safe_limit =
     static_cast<LaneOf<V>>(sizeof(LaneOf<V>) == 4 ? 0x1p45 : 0x1p450);
 
 /// A power of two that brings `size`, subnormal or huge, to where its square and reciprocal are
-/// normal numbers with room for a sum. It is exactly 1 for ordinary sizes and for zero.
+/// normal numbers with room for a sum. It is exactly 1 for ordinary sizes and for zero. It never
+/// carries a size past 1, so a dividend scaled with its divisor stays in range if the quotient is.
 template <RealValue V>
 MANYMAT_KERNEL_CODE V safe_scale(V size) {
   using Lane = LaneOf<V>;
   constexpr Lane limit = safe_limit<V>;
   constexpr auto step = static_cast<Lane>(sizeof(Lane) == 4 ? 0x1p90 : 0x1p600);
-  const V up = select(size < 1 / limit, splat<V>(step), splat<V>(1));
-  return select(size > limit, splat<V>(1 / step), select(size == 0, splat<V>(1), up));
+  const V up = select(size < 1 / step, splat<V>(step), splat<V>(limit));
+  const V down = select(size > step, splat<V>(1 / step), splat<V>(1 / limit));
+  return select(size > limit, down, select((size < 1 / limit) & (size != 0), up, splat<V>(1)));
 }
 
 /// 1 / x, for an x that `safe_scale` would leave alone.

@@ -78,7 +78,12 @@ MANYMAT_KERNEL_CODE V splat(Scalar x) {
 
 template <class Mask, RealValue V>
 MANYMAT_KERNEL_CODE V select(Mask condition, V if_true, V if_false) {
-  return condition ? if_true : if_false;
+  // SSE2 cannot test 64-bit lanes for zero, which the conditional operator would ask of it.
+  if constexpr (PackValue<Mask> && sizeof(Mask) == 16) {
+    return (V)((condition & (Mask)if_true) | (~condition & (Mask)if_false));
+  } else {
+    return condition ? if_true : if_false;
+  }
 }
 
 MANYMAT_KERNEL_CODE bool any_lane(bool condition) { return condition; }

@@ -76,8 +76,7 @@ class RowProduct {
 template <class T>
 struct BlockedProduct {
   static constexpr int side = 64;
-  static constexpr int deepest = 256;
-  static constexpr std::size_t scratch_bytes = sizeof(T) * (2 * deepest + side) * side;
+  static constexpr std::size_t scratch_bytes = sizeof(T) * (2 * deepest_slice + side) * side;
 
   const MatmulProblem& problem;
 
@@ -87,25 +86,21 @@ struct BlockedProduct {
     const auto c = stored_member<T>(traffic.output(0), problem.batch, index);
     const int m = problem.c.rows;
     const int n = problem.c.columns;
-    const int depth = problem.a.columns;
-    auto scaling = ProductScaling<T>::of(problem);
-    for (int k = 0; k == 0 || k < depth; k += deepest) {
-      const int layers = smaller(deepest, depth - k);
-      for (int j = 0; j < n; j += side) {
-        const int columns = smaller(side, n - j);
-        RowMajor<T> right{const_cast<T*>(b.from(k, j).data), b.row_stride, {}};
-        if (!has_plain_rows(problem.b) || (n > side && m > side)) {
-          right = {scratch, columns, {}};
-          fill(traffic, right, layers, columns, b.from(k, j));
-        }
-        for (int i = 0; i < m; i += side) {
-          multiply_block(traffic, a.from(i, k), right, c.from(i, j), smaller(side, m - i), columns,
-                         layers, scaling, scratch + deepest * side);
-        }
-      }
-      scaling.beta = one<T>();
-      scaling.reads_c = true;
-    }
+    ProductScaling<T>::of(problem).for_each_slice(
+        problem.a.columns, [&](int k, int layers, const ProductScaling<T>& scaling) {
+          for (int j = 0; j < n; j += side) {
+            const int columns = smaller(side, n - j);
+            RowMajor<T> right{const_cast<T*>(b.from(k, j).data), b.row_stride, {}};
+            if (!has_plain_rows(problem.b) || (n > side && m > side)) {
+              right = {scratch, columns, {}};
+              fill(traffic, right, layers, columns, b.from(k, j));
+            }
+            for (int i = 0; i < m; i += side) {
+              multiply_block(traffic, a.from(i, k), right, c.from(i, j), smaller(side, m - i),
+                             columns, layers, scaling, scratch + deepest_slice * side);
+            }
+          }
+        });
   }
 
  private:
@@ -118,7 +113,7 @@ struct BlockedProduct {
     }
     const RowProduct<T> multiply(m, n, depth, scaling);
     if (has_plain_rows(problem.c)) return multiply(traffic, {left, b, {c.data, c.row_stride, {}}});
-    const RowMajor<T> result{scratch + deepest * side, n, {}};
+    const RowMajor<T> result{scratch + deepest_slice * side, n, {}};
     if (scaling.reads_c) fill(traffic, result, m, n, c);
     multiply(traffic, {left, b, result});
     fill(traffic, c, m, n, result);

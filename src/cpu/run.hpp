@@ -54,6 +54,11 @@ MANYMAT_INLINE Run<Complex<Real>> operator*(Complex<Real> a, Run<Complex<Real>> 
 }
 
 template <class T>
+MANYMAT_INLINE Run<T> operator+(Run<T> a, Run<T> b) {
+  return {a.parts + b.parts};
+}
+
+template <class T>
 MANYMAT_INLINE Run<T> operator-(Run<T> a, Run<T> b) {
   return {a.parts - b.parts};
 }

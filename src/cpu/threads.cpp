@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <cfenv>
 #include <string>
 
 namespace manymat {
@@ -46,9 +47,20 @@ int useful_threads(const Context& context, Offset pieces, double cycles) {
 }
 
 void run_on_threads(const Context& context, int count, const std::function<void(int)>& task) {
-  if (context.thread_pool != nullptr) return context.thread_pool->run(count, task);
+  // Every thread rounds and flushes to zero as the caller does, or a member's bits would depend on
+  // its thread.
+  std::fenv_t callers;
+  std::fegetenv(&callers);
+  const auto as_caller = [&](int thread) {
+    std::fenv_t own;
+    std::fegetenv(&own);
+    std::fesetenv(&callers);
+    task(thread);
+    std::fesetenv(&own);
+  };
+  if (context.thread_pool != nullptr) return context.thread_pool->run(count, as_caller);
 #pragma omp parallel for num_threads(count) schedule(static)
-  for (int thread = 0; thread < count; ++thread) task(thread);
+  for (int thread = 0; thread < count; ++thread) as_caller(thread);
 }
 
 }  // namespace manymat

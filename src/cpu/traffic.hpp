@@ -60,6 +60,7 @@ class Traffic : public Solo {
   /// Where this round writes an output: the caller's memory, or a buffer on the way to it.
   [[nodiscard]] const Operand& output(int which) const { return targets_[which]; }
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): teams are template arguments.
   MANYMAT_INLINE void pace(int work) {
     work_to_next_step_ -= work;
     if (work_to_next_step_ < 0) [[unlikely]] {

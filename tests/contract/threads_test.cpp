@@ -1,7 +1,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <atomic>
+#include <cfenv>
 #include <latch>
 #include <thread>
 
@@ -47,6 +47,17 @@ TEST_F(Threads, TheCountChangesNoBit) {
     for (const int threads : {2, 5})
       expect_identical(run_with(threads, op, {cpu, type}, inputs), expected);
   }
+}
+
+TEST_F(Threads, EveryThreadRoundsAsTheCallerDoes) {
+  const OpCase& op = op_cases()[0];
+  const Results to_nearest = run_with(2, op, {cpu, type}, inputs);
+  std::fesetround(FE_UPWARD);
+  const Results threaded = run_with(2, op, {cpu, type}, inputs);
+  const Results alone = run_with(1, op, {cpu, type}, inputs);
+  std::fesetround(FE_TONEAREST);
+  expect_identical(threaded, alone);
+  EXPECT_FALSE(is_identical(threaded.first.back(), to_nearest.first.back()));
 }
 
 TEST_F(Threads, TheCallersPoolDoesTheWork) {

@@ -40,6 +40,16 @@ TEST_P(Matmul, TakesMembersOfManyBlocks) {
   check_product({target, type, Layout::conjugated, Layout::spread}, 1, 70, 300, 67);
 }
 
+TEST_P(Matmul, MeetsTheRatioOnLongSumsOfOneSign) {
+  for (const auto& [n, depth] : {std::pair{1, 512}, {3, 2000}, {12, 512}}) {
+    const Matrix a = rounded(Matrix(n, depth, [](int, int) { return 0.1L; }), type);
+    const Matrix b(depth, n, [](int, int) { return 1; });
+    EXPECT_LT(elementwise_ratio(type, Runner{target, type}.matmul({a}, {b}).first[0], a * b, a * b),
+              ratio_limit)
+        << n;
+  }
+}
+
 TEST_P(Matmul, AppliesAlphaAndBeta) {
   const Number alpha = is_complex(type) ? Number(0.5, -2) : -1.5;
   const Number beta = is_complex(type) ? Number(-1, 0.25) : 0.75;

@@ -91,6 +91,21 @@ TEST_P(SolveTriangular, InfoNamesTheFirstZeroOnTheDiagonal) {
   }
 }
 
+TEST_P(SolveTriangular, GivesEveryQuotientThatIsInRange) {
+  const int reach = -std::ilogb(smallest_normal(type));
+  Matrices a;
+  Matrices b;
+  Matrices x;
+  for (int power = -reach; power <= reach; power += reach / 18) {
+    // The largest or smallest quotient whose dividend is in range too.
+    const Real quotient = std::ldexp(1.25L, power < 0 ? reach : -reach);
+    a.push_back(std::ldexp(1.0L, power) * identity(2, 2));
+    x.push_back(quotient * identity(2, 2));
+    b.push_back(a.back() * x.back());
+  }
+  expect_close(type, Runner{target, type}.solve_triangular(a, b).first, x, 0);
+}
+
 TEST_P(SolveTriangular, DividesOverTheWholeRange) {
   const Number turn = is_complex(type) ? Number(0.6L, -0.8L) : 1;
   const Real tiny = smallest_normal(type);

@@ -23,6 +23,15 @@ class Subclass(np.ndarray):
     pass
 
 
+class BareDLPack:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+def test_an_object_with_only_dlpack_is_read():
+    assert mm.cholesky(BareDLPack(np.array([[9.0]]))).tolist() == [[3]]
+
+
 FORMS = {
     "fortran": np.asfortranarray,
     "transposed": lambda a: np.ascontiguousarray(a.mT).mT,

@@ -26,7 +26,7 @@ class Arrays {
       return output(rows, columns);
     }
     std::erase(must_not_change_, &input);
-    return input;
+    return input;  // NOLINT(bugprone-return-const-ref-from-parameter): `arrays_` owns it.
   }
 
   const View& info() {

@@ -48,6 +48,7 @@ void PrintTo(const Target& target, std::ostream* stream);
 
 }  // namespace manymat::test
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define MANYMAT_ON_EVERY_TARGET(Suite)                                                            \
   using Suite = EveryTarget;                                                                      \
   INSTANTIATE_TEST_SUITE_P(                                                                       \
@@ -56,3 +57,4 @@ void PrintTo(const Target& target, std::ostream* stream);
                        testing::Values(DataType::float32, DataType::float64, DataType::complex64, \
                                        DataType::complex128)),                                    \
       name_of_case)
+// NOLINTEND(bugprone-macro-parentheses)

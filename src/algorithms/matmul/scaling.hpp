@@ -7,11 +7,14 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+inline constexpr int deepest_slice = 64;
+
 /// The alpha and beta of c = alpha a b + beta c, for elements of type T.
 template <class T>
 struct ProductScaling {
   T alpha, beta;
   bool scales, reads_c;
+  bool scales_c;  ///< Apart from `reads_c`, since a complex 1 times an infinity is NaN.
 
   static ProductScaling of(const MatmulProblem& problem) {
     const auto element = [](Coefficient x) {
@@ -23,7 +26,21 @@ struct ProductScaling {
     };
     return {element(problem.alpha), element(problem.beta),
             problem.alpha.re != 1 || problem.alpha.im != 0,
-            problem.beta.re != 0 || problem.beta.im != 0};
+            problem.beta.re != 0 || problem.beta.im != 0,
+            problem.beta.re != 1 || problem.beta.im != 0};
+  }
+
+  /// Calls `visit(first, layers, scaling)` for slices of the inner dimension, each after the first
+  /// adding to c. One long sum would lose accuracy in proportion to its length.
+  template <class Visit>
+  MANYMAT_KERNEL_CODE void for_each_slice(int depth, Visit visit) const {
+    ProductScaling step = *this;
+    MANYMAT_NO_UNROLL
+    for (int first = 0; first == 0 || first < depth; first += deepest_slice) {
+      visit(first, smaller(deepest_slice, depth - first), step);
+      step.reads_c = true;
+      step.scales_c = false;
+    }
   }
 
   /// Stores the scaled tile of products. `spread` turns an element into a factor for its values.
@@ -36,7 +53,8 @@ struct ProductScaling {
     }
     if (reads_c) {
       products.for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA {
-        products.at[i][j] = add_product(products.at[i][j], spread(beta), c(i, j));
+        products.at[i][j] = scales_c ? add_product(products.at[i][j], spread(beta), c(i, j))
+                                     : products.at[i][j] + c(i, j);
       });
     }
     products.store(c);

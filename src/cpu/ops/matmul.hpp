@@ -47,14 +47,17 @@ bool multiply_interleaved(const MatmulProblem& problem, const Context& context) 
     const auto right = group.load(problem.b, load_b);
     const auto result = scaling.reads_c ? group.load(problem.c, c_plan) : group.at(c_place);
     Traffic& team = group.team();
-    for_each_tile<tile_size<T>>(
-        team, 0, problem.c.rows, [&](int i, auto rows) MANYMAT_INLINE_LAMBDA {
-          for_each_tile<2>(
-              team, 0, problem.c.columns, [&](int j, auto columns) MANYMAT_INLINE_LAMBDA {
-                team.pace(rows * columns * problem.a.columns);
-                Tile<Packed<T>, decltype(rows)::value, decltype(columns)::value> tile{};
-                tile.add(left.from(i, 0), right.from(0, j), problem.a.columns);
-                scaling.store(tile, result.from(i, j), in_every_lane<T>);
+    scaling.for_each_slice(
+        problem.a.columns, [&](int k, int layers, const ProductScaling<T>& step) {
+          for_each_tile<tile_size<T>>(
+              team, 0, problem.c.rows, [&](int i, auto rows) MANYMAT_INLINE_LAMBDA {
+                for_each_tile<2>(
+                    team, 0, problem.c.columns, [&](int j, auto columns) MANYMAT_INLINE_LAMBDA {
+                      team.pace(rows * columns * layers);
+                      Tile<Packed<T>, decltype(rows)::value, decltype(columns)::value> tile{};
+                      tile.add(left.from(i, k), right.from(k, j), layers);
+                      step.store(tile, result.from(i, j), in_every_lane<T>);
+                    });
               });
         });
     group.store(team.output(0), c_plan);
@@ -71,7 +74,7 @@ void multiply_by_rows(const MatmulProblem& problem, const Context& context) {
   const auto scaling = ProductScaling<T>::of(problem);
   const Work work{batch, {&a, &b, scaling.reads_c ? &c : nullptr}, {&c}, multiply_adds(problem)};
   using Blocked = BlockedProduct<T>;
-  if (!has_plain_operands(problem) || c.columns > Blocked::side || a.columns > Blocked::deepest) {
+  if (!has_plain_operands(problem) || c.columns > Blocked::side || a.columns > deepest_slice) {
     return for_each_round<T>(context, work, 1, Blocked::scratch_bytes,
                              [&](Traffic& traffic, char* scratch, Offset first, Offset last) {
                                for (; first < last; ++first)

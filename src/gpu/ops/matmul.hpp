@@ -47,15 +47,16 @@ struct ProductTiles {
   };
 
   template <class A, class B, class C>
-  MANYMAT_KERNEL_CODE void multiply(A a, B b, C c, int row, int column) const {
+  MANYMAT_KERNEL_CODE void multiply(A a, B b, C c, int row, int column, int layers,
+                                    const ProductScaling<T>& step) const {
     // Past the edge a tile repeats the last row or column, and drops the result.
     Tile<T, Rows, Columns> tile{};
     tile.add([&](int i, int k)
                  MANYMAT_INLINE_LAMBDA { return a(smaller(row + i * down, m - 1), k); },
              [&](int k, int j)
                  MANYMAT_INLINE_LAMBDA { return b(k, smaller(column + j * across, n - 1)); },
-             depth);
-    scaling.store(tile, Clipped<C>{*this, c, row, column});
+             layers);
+    step.store(tile, Clipped<C>{*this, c, row, column});
   }
 };
 
@@ -72,16 +73,20 @@ struct StagedMatmul {
 
   MANYMAT_KERNEL_CODE void operator()() const {
     staged.load(a, b, old_c);
-    items.for_each(staged.members(), [&](int member, int item) MANYMAT_INLINE_LAMBDA {
-      const int row = per_tile_row.divide(item);
-      const auto multiply = [&](auto left) MANYMAT_INLINE_LAMBDA {
-        tiles.multiply(left, b_tile[member], c_tile[member], row, item - row * tiles.across);
-      };
-      // A known stride saves an addition for each load.
-      const auto left = a_tile[member];
-      if (left.column_stride != 1) return multiply(left);
-      multiply(Matrix<T, int, Constant<1>>{left.data, left.row_stride, {}});
-    });
+    tiles.scaling.for_each_slice(
+        tiles.depth, [&](int k, int layers, const ProductScaling<T>& step) MANYMAT_INLINE_LAMBDA {
+          items.for_each(staged.members(), [&](int member, int item) MANYMAT_INLINE_LAMBDA {
+            const int row = per_tile_row.divide(item);
+            const auto multiply = [&](auto left) MANYMAT_INLINE_LAMBDA {
+              tiles.multiply(left, b_tile[member].from(k, 0), c_tile[member], row,
+                             item - row * tiles.across, layers, step);
+            };
+            // A known stride saves an addition for each load.
+            const auto left = a_tile[member].from(0, k);
+            if (left.column_stride != 1) return multiply(left);
+            multiply(Matrix<T, int, Constant<1>>{left.data, left.row_stride, {}});
+          });
+        });
     staged.store(c);
   }
 };
@@ -92,10 +97,15 @@ struct UnstagedMatmul {
   ProductTiles<T, 4, 4> tiles;
 
   MANYMAT_KERNEL_CODE void operator()(Offset index, Offset item) const {
-    tiles.multiply(input_member<T>(problem.a, problem.batch, index),
-                   input_member<T>(problem.b, problem.batch, index),
-                   stored_member<T>(problem.c, problem.batch, index),
-                   static_cast<int>(item / tiles.across), static_cast<int>(item % tiles.across));
+    const auto a = input_member<T>(problem.a, problem.batch, index);
+    const auto b = input_member<T>(problem.b, problem.batch, index);
+    const auto c = stored_member<T>(problem.c, problem.batch, index);
+    const auto row = static_cast<int>(item / tiles.across);
+    const auto column = static_cast<int>(item % tiles.across);
+    tiles.scaling.for_each_slice(
+        tiles.depth, [&](int k, int layers, const ProductScaling<T>& step) MANYMAT_INLINE_LAMBDA {
+          tiles.multiply(a.from(0, k), b.from(k, 0), c, row, column, layers, step);
+        });
   }
 };
 
