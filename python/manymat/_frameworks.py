@@ -5,6 +5,7 @@ No framework is imported here: whoever holds its arrays has done that.
 
 import sys
 from abc import ABC, abstractmethod
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,12 @@ _LARGEST_INT32 = 2**31 - 1
 
 # Address, type, shape, strides in elements, conjugated, negated.
 Description = tuple[int, int, tuple[int, ...], tuple[int, ...], bool, bool]
+
+
+@cache
+def _name_of(dtype: Any) -> str:
+    """Remembered, since spelling out a type takes longer than a small call's arithmetic."""
+    return dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
 
 
 class Framework(ABC):
@@ -34,7 +41,7 @@ class Framework(ABC):
     def empty(self, shape: tuple[int, ...], type_number: int) -> Any: ...
 
     def type_name(self, array: Any) -> str:
-        return str(array.dtype.name)
+        return _name_of(array.dtype)
 
     def is_usable(self, array: Any) -> bool:
         """Whether kernels can both read and write the memory as it is."""
@@ -133,7 +140,14 @@ class CuPy(Framework):
 
     def describe(self, array: Any) -> Description:
         strides = tuple(step // array.itemsize for step in array.strides)
-        return array.data.ptr, _TYPE_NUMBERS[array.dtype.name], array.shape, strides, False, False
+        return (
+            array.data.ptr,
+            _TYPE_NUMBERS[self.type_name(array)],
+            array.shape,
+            strides,
+            False,
+            False,
+        )
 
 
 class PyTorch(Framework):
@@ -165,9 +179,6 @@ class PyTorch(Framework):
     def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
         dtype = getattr(self._torch, TYPES[type_number])
         return self._torch.empty(shape, dtype=dtype, device=self._device)
-
-    def type_name(self, array: Any) -> str:
-        return str(array.dtype).removeprefix("torch.")
 
     def is_usable(self, array: Any) -> bool:
         return not array.is_conj() and not array.is_neg()

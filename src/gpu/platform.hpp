@@ -148,18 +148,22 @@ MANYMAT_KERNEL_CODE std::uint32_t max_of_32_lanes(std::uint32_t value) {
 
 /// Starts a copy of 4, 8 or 16 bytes to shared memory; both addresses are aligned to that size. The
 /// data may be missing until this thread calls `finish_copies`.
-template <int Bytes>
+template <int Bytes, bool ThroughL1>
 MANYMAT_KERNEL_CODE void start_copy(void* shared, const void* global) {
   const auto address = static_cast<std::uint32_t>(__cvta_generic_to_shared(shared));
-  // Through L1: without it, padded tiles load up to a fifth slower.
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global), "n"(Bytes));
+  if constexpr (Bytes == 16 && !ThroughL1) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global));
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global),
+                 "n"(Bytes));
+  }
 }
 
 MANYMAT_KERNEL_CODE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 #else
 
-template <int Bytes>
+template <int Bytes, bool ThroughL1>
 MANYMAT_KERNEL_CODE void start_copy(void* shared, const void* global) {
   *static_cast<Word<Bytes>*>(shared) = *static_cast<const Word<Bytes>*>(global);
 }

@@ -98,6 +98,9 @@ class Transfer {
     if (in_chunks_) {
       if (line_gap != 0) per_line_ = FastDivisor(lines_.columns / per_chunk);
       if (member_gap != 0) per_member_ = FastDivisor(elements_ / per_chunk);
+      // Short runs between gaps load up to a fifth faster through L1, but large tiles leave it no
+      // room.
+      through_l1_ = line_gap + member_gap > 0 && elements_ * sizeof(T) <= 2048;
       line_gap_ = line_gap / per_chunk;
       member_gap_ = member_gap / per_chunk;
     } else {
@@ -108,8 +111,10 @@ class Transfer {
   }
 
   MANYMAT_KERNEL_CODE void start_load(const Batch& batch, BlockMembers members) const {
-    for_each_piece(batch, members, [](auto* shared, const auto* global) MANYMAT_INLINE_LAMBDA {
-      start_copy<sizeof *shared>(shared, global);
+    const bool through_l1 = through_l1_;
+    for_each_piece(batch, members, [=](auto* shared, const auto* global) MANYMAT_INLINE_LAMBDA {
+      if (through_l1) return start_copy<sizeof *shared, true>(shared, global);
+      start_copy<sizeof *shared, false>(shared, global);
     });
   }
 
@@ -174,6 +179,7 @@ class Transfer {
   SharedTile<T> tile_;  ///< and the tile likewise.
   int elements_ = 0;
   bool in_chunks_ = false;
+  bool through_l1_ = false;
   FastDivisor per_line_, per_member_;
   int line_gap_ = 0, member_gap_ = 0;  ///< In chunks.
   int group_shift_ = 0;

@@ -63,7 +63,7 @@ TEST_P(Executor, ACopyArrivesOnlyWhenWaitedFor) {
   const auto kernel = [&] {
     if (thread_index() != 0) return;
     auto* const shared = reinterpret_cast<int*>(shared_memory());
-    start_copy<4>(shared, &source);
+    start_copy<4, true>(shared, &source);
     seen.push_back(*shared);
     finish_copies();
     seen.push_back(*shared);

@@ -49,7 +49,7 @@ T shuffle(T value, int lane, int width, Place place = Place::current()) {
   return exchange(value, place, [&](auto own) { return own / width * width + lane % width; });
 }
 
-template <int Bytes>
+template <int Bytes, bool ThroughL1>
 void start_copy(void* shared, const void* global) {
   queue_copy(shared, global, Bytes);
 }

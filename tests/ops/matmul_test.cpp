@@ -10,6 +10,8 @@ MANYMAT_ON_EVERY_TARGET(Matmul);
 constexpr Real ratio_limit = 16;
 
 void check_product(const Runner& runner, int count, int m, int depth, int n) {
+  // The worst of a handful of elements would say little about either library.
+  count = std::max(count, 500 / (m * n));
   SCOPED_TRACE(testing::Message() << m << " x " << depth << " x " << n);
   const Matrices a = random_batch(runner.type, count, m, depth, 1);
   const Matrices b = random_batch(runner.type, count, depth, n, 2);

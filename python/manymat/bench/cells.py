@@ -36,9 +36,14 @@ class Cell:
 
     @property
     def bytes(self) -> int:
-        """Each input read once and each output written once, `info` left out."""
+        """Each input read once, and each output written once: pivots, tau and `info` too."""
         vector = self.matrix_bytes // self.n
-        extra = {"lu": 4 * self.n, "geqrf": vector, "lu_solve": 2 * vector + 4 * self.n}
+        extra = {
+            "cholesky": 4,
+            "lu": 4 * self.n + 4,
+            "geqrf": vector,
+            "lu_solve": 2 * vector + 4 * self.n,
+        }
         return _WORK[self.op][0] * self.matrix_bytes + extra.get(self.op, 0)
 
     @property

@@ -109,6 +109,17 @@ struct UnstagedMatmul {
   }
 };
 
+template <class T>
+ItemBlock shape_product_block(const MatmulProblem& problem, int items, const DeviceLimits& limits) {
+  int member_bytes = 0;
+  Offset common = 0;
+  for (const Operand* operand : {&problem.a, &problem.b, &problem.c}) {
+    member_bytes += SharedTile<T>::like(*operand).member_bytes();
+    common = std::gcd(common, operand->elements());
+  }
+  return shape_item_block(items, member_bytes, static_cast<int>(common * sizeof(T)), limits);
+}
+
 template <class T, int Rows, int Columns>
 Status run_staged(const MatmulProblem& problem, const DeviceLimits& limits,
                   const Context& context) {
@@ -118,10 +129,7 @@ Status run_staged(const MatmulProblem& problem, const DeviceLimits& limits,
   auto a_tile = SharedTile<T>::like(a);
   auto b_tile = SharedTile<T>::like(b);
   auto c_tile = SharedTile<T>::like(c);
-  const Offset common = std::gcd(std::gcd(a.elements(), b.elements()), c.elements());
-  const auto [members, threads] = shape_item_block(
-      items.per_member, a_tile.member_bytes() + b_tile.member_bytes() + c_tile.member_bytes(),
-      static_cast<int>(common * sizeof(T)), limits);
+  const auto [members, threads] = shape_product_block<T>(problem, items.per_member, limits);
   const int shared_bytes = place_tiles(0, members, a_tile, b_tile, c_tile);
   const Transfer<T> result(c, batch, c_tile, members);
   const StagedMatmul<T, Rows, Columns> kernel{{batch, 0, members},
@@ -142,7 +150,7 @@ struct Shape {
   int rows, columns;
 };
 
-/// Runs the tile shape that takes the fewest issue slots.
+/// Runs the tile shape that takes the fewest issue slots, those of idle lanes included.
 template <class T, Shape... Tiles>
 Status run_cheapest(const MatmulProblem& problem, const DeviceLimits& limits,
                     const Context& context) {
@@ -151,7 +159,10 @@ Status run_cheapest(const MatmulProblem& problem, const DeviceLimits& limits,
     constexpr int per_load = sizeof(T) == 4 ? 4 : 3;
     const int tiles =
         ((problem.c.rows - 1) / tile.rows + 1) * ((problem.c.columns - 1) / tile.columns + 1);
-    return tiles * (tile.rows * tile.columns * per_product + (tile.rows + tile.columns) * per_load);
+    const auto [members, threads] = shape_product_block<T>(problem, tiles, limits);
+    const int lanes = (members * tiles + threads - 1) / threads * threads;
+    return 1.0 * lanes / members *
+           (tile.rows * tile.columns * per_product + (tile.rows + tile.columns) * per_load);
   };
   const std::array costs = {cost(Tiles)...};
   const std::array runs = {&run_staged<T, Tiles.rows, Tiles.columns>...};
