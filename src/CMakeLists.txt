@@ -32,7 +32,7 @@ foreach(name IN LISTS instruction_sets)
     target_sources(manymat_${name} PRIVATE cpu/interleave.cpp cpu/traffic.cpp)
     target_compile_definitions(manymat_${name} PRIVATE MANYMAT_ISA_${name})
     target_compile_options(manymat_${name} PRIVATE
-      ${flags_${name}} $<$<CONFIG:Release>:-O2> -fpeel-loops -ffp-contract=off -fno-math-errno -Wno-psabi -Wno-array-bounds)
+      ${flags_${name}} $<$<CONFIG:Release>:-O2> -fpeel-loops -ffp-contract=off -fno-math-errno -Wno-psabi -Wno-array-bounds -Wno-maybe-uninitialized)
     string(TOUPPER ${name} upper_name)
     target_compile_definitions(manymat_core PRIVATE MANYMAT_HAS_${upper_name})
     list(APPEND cpu_objects $<TARGET_OBJECTS:manymat_${name}>)

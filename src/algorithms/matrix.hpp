@@ -35,6 +35,7 @@ struct Adjoint {
   View view;
 
   MANYMAT_KERNEL_CODE auto operator()(int i, int j) const { return conjugate(view(j, i)); }
+  [[nodiscard]] MANYMAT_KERNEL_CODE Adjoint from(int i, int j) const { return {view.from(j, i)}; }
 };
 
 template <class View>

@@ -24,10 +24,15 @@ MANYMAT_KERNEL_CODE V safe_scale(V size) {
   return select(size > limit, down, select((size < 1 / limit) & (size != 0), up, splat<V>(1)));
 }
 
+template <class V>
+MANYMAT_KERNEL_CODE Complex<V> quotient(Complex<V> a, V b) {
+  return {quotient(a.re, b), quotient(a.im, b)};
+}
+
 /// 1 / x, for an x that `safe_scale` would leave alone.
 template <class V>
 MANYMAT_KERNEL_CODE Complex<V> reciprocal(Complex<V> x) {
-  return conjugate(x) * reciprocal(add_square(V{}, x));
+  return quotient(conjugate(x), add_square(V{}, x));
 }
 
 /// Many divisions by one number, at the price of multiplications.

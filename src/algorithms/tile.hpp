@@ -6,6 +6,8 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+inline constexpr int terms_per_slice = 32;
+
 template <class V, int Rows, int Columns>
 struct Tile {
   V at[Rows][Columns];
@@ -36,6 +38,32 @@ struct Tile {
   template <class A, class B>
   MANYMAT_KERNEL_CODE void add(A a, B b, int depth) {
     accumulate<false>(a, b, depth);
+  }
+
+  /// Calls `add_terms(begin, end)`, which adds to this tile, for slices of `count` terms, and sums
+  /// the slices apart. One long sum would lose accuracy in proportion to its length.
+  template <class AddTerms>
+  MANYMAT_KERNEL_CODE void sum_in_slices(int count, int slice, AddTerms add_terms) {
+    Tile earlier;
+    for (int begin = 0; begin == 0 || begin < count; begin += slice) {
+      add_terms(begin, smaller(begin + slice, count));
+      if (count <= slice) [[likely]] {
+        return;
+      }
+      for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA {
+        earlier.at[i][j] = begin == 0 ? at[i][j] : earlier.at[i][j] + at[i][j];
+        at[i][j] = V{};
+      });
+    }
+    *this = earlier;
+  }
+
+  /// tile += a b, for a depth that may be long.
+  template <class A, class B>
+  MANYMAT_KERNEL_CODE void add_in_slices(A a, B b, int depth) {
+    sum_in_slices(depth, terms_per_slice, [&](int begin, int end) MANYMAT_INLINE_LAMBDA {
+      add(a.from(0, begin), b.from(begin, 0), end - begin);
+    });
   }
 
   /// tile -= a b

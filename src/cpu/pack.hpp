@@ -41,6 +41,11 @@ MANYMAT_INLINE V reciprocal(V x) {
 }
 
 template <class V>
+MANYMAT_INLINE V quotient(V a, V b) {
+  return a / b;
+}
+
+template <class V>
 MANYMAT_INLINE V load_unaligned(const void* from) {
   V x;
   std::memcpy(&x, from, sizeof x);

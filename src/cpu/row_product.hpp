@@ -11,6 +11,9 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+/// As much of the inner dimension as keeps a block of b in cache.
+inline constexpr int deepest_slice = 256;
+
 /// Evenly spaced members of c = alpha a b + beta c. The strides of a are free.
 template <class T>
 struct RowOperands {
@@ -60,7 +63,7 @@ class RowProduct {
     for (Offset left = operands.count; left > 0; --left) {
       traffic.pace(Height * Width * (depth + 2));
       Tile<Run<T>, Height, Width> tile{};
-      tile.add(a, b, depth);
+      tile.add_in_slices(a, b, depth);
       scaling_.store(tile, c);
       a.data += operands.a_step;
       b.matrix.data += operands.b_step;
@@ -87,7 +90,7 @@ struct BlockedProduct {
     const int m = problem.c.rows;
     const int n = problem.c.columns;
     ProductScaling<T>::of(problem).for_each_slice(
-        problem.a.columns, [&](int k, int layers, const ProductScaling<T>& scaling) {
+        problem.a.columns, deepest_slice, [&](int k, int layers, const ProductScaling<T>& scaling) {
           for (int j = 0; j < n; j += side) {
             const int columns = smaller(side, n - j);
             RowMajor<T> right{const_cast<T*>(b.from(k, j).data), b.row_stride, {}};

@@ -96,6 +96,10 @@ struct RowRuns {
     return {j + 1 < Width ? load_unaligned<Parts>(from) : (Parts)last.load(from)};
   }
 
+  [[nodiscard]] MANYMAT_INLINE RowRuns from(int i, int j) const {
+    return {matrix.from(i, j * Value::elements), last};
+  }
+
   MANYMAT_INLINE void set(int i, int j, Value x) const {
     T* const to = matrix.address(i, j * Value::elements);
     if (j + 1 < Width) return store_unaligned(to, x.parts);

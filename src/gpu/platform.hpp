@@ -96,6 +96,12 @@ MANYMAT_KERNEL_CODE double reciprocal(double x) { return 1 / x; }
 
 #endif
 
+/// a / b, for a `b` that `reciprocal` takes.
+template <class T>
+MANYMAT_KERNEL_CODE T quotient(T a, T b) {
+  return a * reciprocal(b);
+}
+
 /// Every thread of the block must arrive.
 MANYMAT_KERNEL_CODE void block_sync() { __syncthreads(); }
 

@@ -21,6 +21,11 @@ inline double square_root(double x) { return std::sqrt(x); }
 inline float reciprocal(float x) { return 1 / x; }
 inline double reciprocal(double x) { return 1 / x; }
 
+template <class T>
+T quotient(T a, T b) {
+  return a / b;
+}
+
 inline void block_sync(Place place = Place::current()) { meet(Meeting::block, place.line(), 0); }
 inline void wave_sync(Place place = Place::current()) { meet(Meeting::wave, place.line(), 0); }
 

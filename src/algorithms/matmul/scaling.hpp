@@ -7,8 +7,6 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-inline constexpr int deepest_slice = 64;
-
 /// The alpha and beta of c = alpha a b + beta c, for elements of type T.
 template <class T>
 struct ProductScaling {
@@ -31,13 +29,14 @@ struct ProductScaling {
   }
 
   /// Calls `visit(first, layers, scaling)` for slices of the inner dimension, each after the first
-  /// adding to c. One long sum would lose accuracy in proportion to its length.
+  /// adding to c.
   template <class Visit>
-  MANYMAT_KERNEL_CODE void for_each_slice(int depth, Visit visit) const {
+  MANYMAT_KERNEL_CODE void for_each_slice(int depth, int slice, Visit visit) const {
     ProductScaling step = *this;
+    const int end = larger(depth, 1);  // An empty sum still has a result.
     MANYMAT_NO_UNROLL
-    for (int first = 0; first == 0 || first < depth; first += deepest_slice) {
-      visit(first, smaller(deepest_slice, depth - first), step);
+    for (int first = 0; first < end; first += slice) {
+      visit(first, smaller(slice, depth - first), step);
       step.reads_c = true;
       step.scales_c = false;
     }

@@ -6,6 +6,17 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+/// Calls `add_row(i)`, which adds to `sums`, for this lane's share of rows [first, rows).
+template <class Team, class Sums, class AddRow>
+MANYMAT_KERNEL_CODE void sum_over_rows(Team& team, Sums& sums, int first, int rows,
+                                       AddRow add_row) {
+  sums.sum_in_slices(rows - first, terms_per_slice * team.size(),
+                     [&](int begin, int end) MANYMAT_INLINE_LAMBDA {
+                       for (int i = first + begin + team.rank(); i < first + end; i += team.size())
+                         add_row(i);
+                     });
+}
+
 /// `Width` consecutive reflectors, applied together in two passes over a tile of columns.
 template <int Width, class View, class V = typename View::Value>
 struct ReflectorBlock {
@@ -35,9 +46,9 @@ struct ReflectorBlock {
   MANYMAT_KERNEL_CODE void find_overlaps(Team& team) {
     team.pace(rows * Width * Width / 2);
     Tile<V, Width, Width> tails{};
-    for (int i = Width + team.rank(); i < rows; i += team.size()) {
+    sum_over_rows(team, tails, Width, rows, [&](int i) MANYMAT_INLINE_LAMBDA {
       tails.add(adjoint(vectors.from(i, 0)), vectors.from(i, 0), 1);
-    }
+    });
     const auto top = project_top<Width>(vectors);
     tails.for_each([&](int r, int s) MANYMAT_INLINE_LAMBDA {
       if (s < r) overlaps[r][s] = top.at[r][s] + team.sum(tails.at[r][s]);
@@ -52,7 +63,7 @@ struct ReflectorBlock {
       const C part = c.from(0, first);
       team.pace(rows * Width * Columns);
       auto w = project_top<Columns>(part);
-      w.add(adjoint(vectors.from(Width, 0)), part.from(Width, 0), rows - Width);
+      w.add_in_slices(adjoint(vectors.from(Width, 0)), part.from(Width, 0), rows - Width);
       account_for_order<Adjoint>(w);
 
       team.pace(rows * Width * Columns);
@@ -114,15 +125,16 @@ MANYMAT_KERNEL_CODE ReflectorBlock<Width, View> factor_qr_panel(Team& team, View
 
     // One pass makes v and its products with the panel's other columns: the overlaps with earlier
     // reflectors, and the projections of later columns.
-    V products[Width] = {};
-    for (int i = begin; i < rows; i += team.size()) {
+    Tile<V, 1, Width> sums{};
+    V(&products)[Width] = sums.at[0];
+    sum_over_rows(team, sums, k + 1, rows, [&](int i) MANYMAT_INLINE_LAMBDA {
       const V v = panel(i, k) * reflector.tail_factor;
       panel.set(i, k, v);
       MANYMAT_UNROLL
       for (int j = 0; j < Width; ++j) {
         if (j != k) products[j] = add_product(products[j], conjugate(v), panel(i, j));
       }
-    }
+    });
     MANYMAT_UNROLL
     for (int j = 0; j < Width; ++j) {
       if (j != k) products[j] = heads[j] + team.sum(products[j]);

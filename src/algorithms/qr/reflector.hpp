@@ -62,7 +62,7 @@ MANYMAT_KERNEL_CODE Reflector<V> make_reflector(Team& team, V head, ForTail for_
   const V gap = head - from_parts<V>(beta);
   const auto is_identity = tail_size + absolute(imaginary_part(head)) == 0;
   return {.beta = select(is_identity, real_part(head), beta) * unscale,
-          .tau = select(is_identity, V{}, gap * -reciprocal(beta)),
+          .tau = select(is_identity, V{}, quotient(gap, -beta)),
           .tail_factor = select(is_identity, V{}, reciprocal(gap))};
 }
 

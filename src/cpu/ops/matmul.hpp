@@ -48,14 +48,14 @@ bool multiply_interleaved(const MatmulProblem& problem, const Context& context) 
     const auto result = scaling.reads_c ? group.load(problem.c, c_plan) : group.at(c_place);
     Traffic& team = group.team();
     scaling.for_each_slice(
-        problem.a.columns, [&](int k, int layers, const ProductScaling<T>& step) {
+        problem.a.columns, deepest_slice, [&](int k, int layers, const ProductScaling<T>& step) {
           for_each_tile<tile_size<T>>(
               team, 0, problem.c.rows, [&](int i, auto rows) MANYMAT_INLINE_LAMBDA {
                 for_each_tile<2>(
                     team, 0, problem.c.columns, [&](int j, auto columns) MANYMAT_INLINE_LAMBDA {
                       team.pace(rows * columns * layers);
                       Tile<Packed<T>, decltype(rows)::value, decltype(columns)::value> tile{};
-                      tile.add(left.from(i, k), right.from(k, j), layers);
+                      tile.add_in_slices(left.from(i, k), right.from(k, j), layers);
                       step.store(tile, result.from(i, j), in_every_lane<T>);
                     });
               });

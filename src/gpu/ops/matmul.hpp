@@ -9,6 +9,10 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+/// Longer sums go through c in slices, which keeps them accurate without a second tile of
+/// registers.
+inline constexpr int deepest_slice = 64;
+
 /// An m x n product in tiles of Rows x Columns. A tile's rows and columns are spread out, so that
 /// neighbouring threads read neighbouring elements.
 template <class T, int Rows, int Columns>
@@ -74,7 +78,8 @@ struct StagedMatmul {
   MANYMAT_KERNEL_CODE void operator()() const {
     staged.load(a, b, old_c);
     tiles.scaling.for_each_slice(
-        tiles.depth, [&](int k, int layers, const ProductScaling<T>& step) MANYMAT_INLINE_LAMBDA {
+        tiles.depth, deepest_slice,
+        [&](int k, int layers, const ProductScaling<T>& step) MANYMAT_INLINE_LAMBDA {
           items.for_each(staged.members(), [&](int member, int item) MANYMAT_INLINE_LAMBDA {
             const int row = per_tile_row.divide(item);
             const auto multiply = [&](auto left) MANYMAT_INLINE_LAMBDA {
@@ -103,7 +108,8 @@ struct UnstagedMatmul {
     const auto row = static_cast<int>(item / tiles.across);
     const auto column = static_cast<int>(item % tiles.across);
     tiles.scaling.for_each_slice(
-        tiles.depth, [&](int k, int layers, const ProductScaling<T>& step) MANYMAT_INLINE_LAMBDA {
+        tiles.depth, deepest_slice,
+        [&](int k, int layers, const ProductScaling<T>& step) MANYMAT_INLINE_LAMBDA {
           tiles.multiply(a.from(0, k), b.from(k, 0), c, row, column, layers, step);
         });
   }
