@@ -96,30 +96,43 @@ struct Tile {
   }
 };
 
-/// Calls `visit(Constant<min(size, Largest)>)`, for a positive size.
-template <int Largest, class Visit>
-MANYMAT_KERNEL_CODE void with_size(int size, Visit visit) {
-  if constexpr (Largest > 1) {
-    if (size < Largest) return with_size<Largest - 1>(size, visit);
-  }
-  visit(Constant<Largest>{});
-}
+/// Turns a run-time size, from 1 to `Largest`, into a compile-time one. Each function has its own
+/// fold: GCC optimises inlined code again at every level of nesting, so a helper slows the build.
+template <int Largest, class Shortfalls = std::make_integer_sequence<int, Largest>>
+struct Sizes;
 
-/// Calls `visit(first, size)` for tiles of `Size` that cover [begin, end), shared among the team.
-template <int Size, class Team, class Visit>
-MANYMAT_KERNEL_CODE void for_each_tile(Team& team, int begin, int end, Visit visit) {
-  for (int first = begin + team.rank() * Size; first < end; first += team.size() * Size) {
-    with_size<Size>(end - first, [&](auto size) MANYMAT_INLINE_LAMBDA { visit(first, size); });
+template <int Largest, int... Short>
+struct Sizes<Largest, std::integer_sequence<int, Short...>> {
+  /// Calls `visit(Constant<min(size, Largest)>)`, for a positive size.
+  template <class Visit>
+  MANYMAT_KERNEL_CODE static void with(int size, Visit visit) {
+    static_cast<void>(((fits<Short>(size) && (visit(Constant<Largest - Short>{}), true)) || ...));
   }
-}
 
-/// Calls `visit(first, size)` for the blocks of [0, n) in order. The short block comes first, where
-/// a left-looking algorithm has nothing to its left, so all products run on full tiles.
-template <int Size, class Visit>
-MANYMAT_KERNEL_CODE void for_each_block(int n, Visit visit) {
-  for (int first = 0, size = (n - 1) % Size + 1; first < n; first += size, size = Size) {
-    with_size<Size>(size, [&](auto constant) MANYMAT_INLINE_LAMBDA { visit(first, constant); });
+  /// Calls `visit(first, size)` for tiles that cover [begin, end), shared among the team.
+  template <class Team, class Visit>
+  MANYMAT_KERNEL_CODE static void for_each_tile(Team& team, int begin, int end, Visit visit) {
+    for (int first = begin + team.rank() * Largest; first < end; first += team.size() * Largest) {
+      static_cast<void>(
+          ((fits<Short>(end - first) && (visit(first, Constant<Largest - Short>{}), true)) || ...));
+    }
   }
-}
+
+  /// Calls `visit(first, size)` for the blocks of [0, n) in order. The short block comes first,
+  /// where a left-looking algorithm has nothing to its left, so all products run on full tiles.
+  template <class Visit>
+  MANYMAT_KERNEL_CODE static void for_each_block(int n, Visit visit) {
+    for (int first = 0, size = (n - 1) % Largest + 1; first < n; first += size, size = Largest) {
+      static_cast<void>(
+          ((fits<Short>(size) && (visit(first, Constant<Largest - Short>{}), true)) || ...));
+    }
+  }
+
+ private:
+  template <int Shortfall>
+  MANYMAT_KERNEL_CODE static bool fits(int size) {
+    return Shortfall == Largest - 1 || size >= Largest - Shortfall;
+  }
+};
 
 }  // namespace manymat::MANYMAT_TARGET

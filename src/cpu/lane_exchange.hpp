@@ -34,7 +34,7 @@ template <class V, class Index>
   // A select for each candidate row costs about as much as two lanes' moves.
   if (2 * (rows - lowest - 1) <= lanes) {
     Solo solo;
-    for_each_tile<4>(solo, 0, packs, [&](int first, auto size) MANYMAT_INLINE_LAMBDA {
+    Sizes<4>::for_each_tile(solo, 0, packs, [&](int first, auto size) MANYMAT_INLINE_LAMBDA {
       exchange_by_selects<size>(Matrix<V, Offset, Constant<1>>{a + first, pitch, {}}, row, other,
                                 lowest, rows);
     });

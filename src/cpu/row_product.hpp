@@ -38,9 +38,9 @@ class RowProduct {
   void operator()(Traffic& traffic, const RowOperands<T>& operands) const {
     for (int column = 0; column < n_; column += width_ * Run<T>::elements) {
       const RunCount<T> count(smaller(n_ - column, width_ * Run<T>::elements));
-      with_size<widest>(count.runs, [&](auto width) MANYMAT_INLINE_LAMBDA {
+      Sizes<widest>::with(count.runs, [&](auto width) MANYMAT_INLINE_LAMBDA {
         for (int row = 0; row < m_; row += height_) {
-          with_size<tallest(width)>(
+          Sizes<tallest(width)>::with(
               smaller(m_ - row, height_), [&](auto height) MANYMAT_INLINE_LAMBDA {
                 multiply_tiles<height, width>(traffic, operands, row, column, count.last);
               });

@@ -75,7 +75,7 @@ class RowSolve {
     if (count.runs == 0) return;
     const int n = problem_.a.rows;
     traffic.pace(2 * n * count.runs);
-    with_size<widest>(count.runs, [&](auto width) MANYMAT_INLINE_LAMBDA {
+    Sizes<widest>::with(count.runs, [&](auto width) MANYMAT_INLINE_LAMBDA {
       for (int i = 0; i < n; ++i) {
         MANYMAT_UNROLL
         for (int j = 0; j < decltype(width)::value; ++j)

@@ -42,7 +42,7 @@ MANYMAT_KERNEL_CODE void factor_diagonal_block(Team& team, View a, int first, bo
 template <int Size, class Team, class View, class V = typename View::Value>
 MANYMAT_KERNEL_CODE IndexOf<V> cholesky_blocked(Team& team, View a, int n) {
   IndexOf<V> info{};
-  for_each_block<Size>(n, [&](int first, auto width) MANYMAT_INLINE_LAMBDA {
+  Sizes<Size>::for_each_block(n, [&](int first, auto width) MANYMAT_INLINE_LAMBDA {
     constexpr int Width = decltype(width)::value;
     RealOf<V> inverses[Width];
     team.pace(Width * Width * (first + 8));

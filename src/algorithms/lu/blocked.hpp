@@ -65,10 +65,10 @@ MANYMAT_KERNEL_CODE void factor_lu_panel(Team& team, View a, int m, int n, int f
 template <int Size, class Team, class View, class Record, class V = typename View::Value>
 MANYMAT_KERNEL_CODE IndexOf<V> lu_blocked(Team& team, View a, int m, int n, Record record_pivot) {
   IndexOf<V> info{};
-  for_each_block<Size>(smaller(m, n), [&](int first, auto width) MANYMAT_INLINE_LAMBDA {
+  Sizes<Size>::for_each_block(smaller(m, n), [&](int first, auto width) MANYMAT_INLINE_LAMBDA {
     constexpr int Width = decltype(width)::value;
     if (Width == Size && first > 0) {
-      for_each_tile<Size>(team, first, m, [&](int row, auto height) MANYMAT_INLINE_LAMBDA {
+      Sizes<Size>::for_each_tile(team, first, m, [&](int row, auto height) MANYMAT_INLINE_LAMBDA {
         team.pace(Size * Size * (first + 2));
         auto tile = Tile<V, decltype(height)::value, Size>::load(a.from(row, first));
         tile.subtract(a.from(row, 0), a.from(0, first), first);

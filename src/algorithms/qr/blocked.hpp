@@ -58,7 +58,9 @@ struct ReflectorBlock {
   /// c = Q^H c when `Adjoint`, else Q c, for Q = H_0 H_1 ... The team shares the columns.
   template <bool Adjoint, int TileColumns, class Team, class C>
   MANYMAT_KERNEL_CODE void apply(Team& team, C c, int columns) const {
-    for_each_tile<TileColumns>(team, 0, columns, [&](int first, auto size) MANYMAT_INLINE_LAMBDA {
+    // Only one block of a matrix is short, and it is not worth code for every width of tile.
+    constexpr int Widest = Width < TileColumns && TileColumns > 2 ? 2 : TileColumns;
+    Sizes<Widest>::for_each_tile(team, 0, columns, [&](int first, auto size) MANYMAT_INLINE_LAMBDA {
       constexpr int Columns = decltype(size)::value;
       const C part = c.from(0, first);
       team.pace(rows * Width * Columns);
@@ -158,7 +160,7 @@ MANYMAT_KERNEL_CODE ReflectorBlock<Width, View> factor_qr_panel(Team& team, View
 /// A = Q R in place, in LAPACK's packed form; `tau` is one row.
 template <int Size, int TileColumns, class Team, class View, class Tau>
 MANYMAT_KERNEL_CODE void qr_blocked(Team& team, View a, Tau tau, int m, int n) {
-  for_each_block<Size>(smaller(m, n), [&](int first, auto width) MANYMAT_INLINE_LAMBDA {
+  Sizes<Size>::for_each_block(smaller(m, n), [&](int first, auto width) MANYMAT_INLINE_LAMBDA {
     constexpr int Width = decltype(width)::value;
     const auto block = factor_qr_panel<Width>(team, a.from(first, first), m - first);
     MANYMAT_UNROLL
@@ -175,7 +177,7 @@ template <int Size, int TileColumns, class Team, class View, class Tau, class Q,
 MANYMAT_KERNEL_CODE void form_q_blocked(Team& team, View packed, Tau tau, int m, int count, Q q,
                                         int columns) {
   fill(team, q, m, columns, [](int i, int j) { return i == j ? one<V>() : V{}; });
-  for_each_block<Size>(count, [&](int done, auto width) MANYMAT_INLINE_LAMBDA {
+  Sizes<Size>::for_each_block(count, [&](int done, auto width) MANYMAT_INLINE_LAMBDA {
     constexpr int Width = decltype(width)::value;
     const int first = count - done - Width;
     ReflectorBlock<Width, View> block;

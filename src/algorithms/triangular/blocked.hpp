@@ -21,7 +21,7 @@ MANYMAT_KERNEL_CODE void substitute(Team& solo, A a, X x, int n, int columns, bo
     x = x.from(n - 1, 0);
     x.row_stride = -x.row_stride;
   }
-  for_each_block<Height>(n, [&](int first, auto height) MANYMAT_INLINE_LAMBDA {
+  Sizes<Height>::for_each_block(n, [&](int first, auto height) MANYMAT_INLINE_LAMBDA {
     constexpr int Rows = decltype(height)::value;
     Divisor<V> divisors[Rows] = {};
     if (!unit) {

@@ -13,7 +13,7 @@ template <int Height, int Width, bool HasLeft, class Team, class L, class X,
 MANYMAT_KERNEL_CODE void solve_block_row(Team& team, L lower, X x, int first, int begin, int end,
                                          bool unit, const Divisor<V> (&divisors)[Height]) {
   const L corner = lower.from(first, first);
-  for_each_tile<Width>(team, begin, end, [&](int column, auto width) MANYMAT_INLINE_LAMBDA {
+  Sizes<Width>::for_each_tile(team, begin, end, [&](int column, auto width) MANYMAT_INLINE_LAMBDA {
     constexpr int Columns = decltype(width)::value;
     team.pace(Height * Columns * (first + 4));
     // Summed apart from b, so that small terms are not each rounded to b's precision.

@@ -25,7 +25,7 @@ Status run(const CholeskyProblem& problem, const Context& context) {
   const double multiply_adds = 1.0 * n * n * n / 6;
   const Work work{problem.batch, {&problem.a}, {&problem.factor}, multiply_adds};
   if (suits_fixed_groups(problem.batch, problem.a, {&problem.factor, &problem.info})) {
-    with_size<largest_fixed_size>(
+    Sizes<largest_fixed_size>::with(
         n, [&](auto size) { factor_fixed<T, size>(problem, work, context); });
     return {};
   }

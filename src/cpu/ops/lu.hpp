@@ -27,7 +27,7 @@ Status run(const LuProblem& problem, const Context& context) {
   const double multiply_adds = 1.0 * m * n * smaller(m, n) / 2;
   const Work work{problem.batch, {&problem.a}, {&problem.lu}, multiply_adds};
   if (suits_fixed_groups(problem.batch, problem.a, {&problem.lu, &problem.pivots, &problem.info})) {
-    with_size<largest_fixed_size>(
+    Sizes<largest_fixed_size>::with(
         n, [&](auto size) { factor_fixed<T, size>(problem, work, context); });
     return {};
   }

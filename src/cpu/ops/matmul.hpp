@@ -49,9 +49,9 @@ bool multiply_interleaved(const MatmulProblem& problem, const Context& context) 
     Traffic& team = group.team();
     scaling.for_each_slice(
         problem.a.columns, deepest_slice, [&](int k, int layers, const ProductScaling<T>& step) {
-          for_each_tile<tile_size<T>>(
+          Sizes<tile_size<T>>::for_each_tile(
               team, 0, problem.c.rows, [&](int i, auto rows) MANYMAT_INLINE_LAMBDA {
-                for_each_tile<2>(
+                Sizes<2>::for_each_tile(
                     team, 0, problem.c.columns, [&](int j, auto columns) MANYMAT_INLINE_LAMBDA {
                       team.pace(rows * columns * layers);
                       Tile<Packed<T>, decltype(rows)::value, decltype(columns)::value> tile{};
@@ -115,8 +115,8 @@ Status run(const MatmulProblem& given, const Context& context) {
   constexpr int largest_fixed = std::clamp<int>(31 / sizeof(T), 2, largest_fixed_size);
   if (columns == problem.a.rows && columns <= largest_fixed && !scaling.scales &&
       !scaling.reads_c && suits_fixed_groups(problem.batch, problem.a, {&problem.b, &problem.c})) {
-    with_size<largest_fixed>(columns,
-                             [&](auto size) { multiply_fixed<T, size>(problem, context); });
+    Sizes<largest_fixed>::with(columns,
+                               [&](auto size) { multiply_fixed<T, size>(problem, context); });
     return {};
   }
   // Interleaving pays where runs would be nearly empty, or would have to be copied first.

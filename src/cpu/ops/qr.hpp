@@ -13,7 +13,7 @@ void factor_fixed(const QrProblem& problem, const Work& work, const Context& con
     Solo solo;
     auto a = group.template load<N, N>(problem.a);
     Tile<V, 1, N> tau;
-    qr_blocked<size, size>(solo, view_of(a), view_of(tau), N, N);
+    qr_blocked<size, 1>(solo, view_of(a), view_of(tau), N, N);
     const bool wants_packed = problem.tau.data != nullptr;
     group.template store<N, N>(problem.r, [&](int i, int j) MANYMAT_INLINE_LAMBDA {
       return i <= j || wants_packed ? a.at[i][j] : V{};
@@ -21,7 +21,7 @@ void factor_fixed(const QrProblem& problem, const Work& work, const Context& con
     if (wants_packed) group.template store<1, N>(problem.tau, view_of(tau));
     if (problem.q.data == nullptr) return;
     Tile<V, N, N> q;
-    form_q_blocked<size, size>(solo, view_of(a), view_of(tau), N, N, view_of(q), N);
+    form_q_blocked<size, 1>(solo, view_of(a), view_of(tau), N, N, view_of(q), N);
     group.template store<N, N>(problem.q, view_of(q));
   });
 }
@@ -37,7 +37,7 @@ Status run(const QrProblem& problem, const Context& context) {
   const Operand& second = wants_packed ? problem.tau : problem.q;
   const Work work{problem.batch, {&problem.a}, {&problem.r, &second}, multiply_adds};
   if (suits_fixed_groups(problem.batch, problem.a, {&problem.r, &second})) {
-    with_size<largest_fixed_size>(
+    Sizes<largest_fixed_size>::with(
         n, [&](auto order) { factor_fixed<T, order>(problem, work, context); });
     return {};
   }

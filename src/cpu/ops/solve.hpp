@@ -33,7 +33,7 @@ Status run(const SolveProblem& problem, const Context& context) {
   if ((columns == 1 || columns == n) &&
       suits_fixed_groups(problem.batch, problem.a,
                          {&problem.b, &problem.x, &problem.pivots, &problem.info})) {
-    with_size<largest_fixed_size>(n, [&](auto order) {
+    Sizes<largest_fixed_size>::with(n, [&](auto order) {
       (columns == 1 ? solve_fixed<T, order, 1> : solve_fixed<T, order, order>)(problem, work,
                                                                                context);
     });

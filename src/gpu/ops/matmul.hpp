@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 
 #include "algorithms/matmul/scaling.hpp"
 #include "algorithms/tile.hpp"
@@ -9,15 +10,17 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-/// Longer sums go through c in slices, which keeps them accurate without a second tile of
-/// registers.
-inline constexpr int deepest_slice = 64;
+/// A long sum goes through c in slices, which keeps it accurate without a second tile of registers.
+/// The error is least with as many slices as terms in each.
+inline int slice_for(int depth) {
+  return std::max(terms_per_slice, static_cast<int>(std::sqrt(depth)));
+}
 
 /// An m x n product in tiles of Rows x Columns. A tile's rows and columns are spread out, so that
 /// neighbouring threads read neighbouring elements.
 template <class T, int Rows, int Columns>
 struct ProductTiles {
-  int m, n, depth, down, across;
+  int m, n, depth, slice, down, across;
   ProductScaling<T> scaling;
 
   static ProductTiles of(const MatmulProblem& problem) {
@@ -26,6 +29,7 @@ struct ProductTiles {
     return {m,
             n,
             problem.a.columns,
+            slice_for(problem.a.columns),
             (m + Rows - 1) / Rows,
             (n + Columns - 1) / Columns,
             ProductScaling<T>::of(problem)};
@@ -78,7 +82,7 @@ struct StagedMatmul {
   MANYMAT_KERNEL_CODE void operator()() const {
     staged.load(a, b, old_c);
     tiles.scaling.for_each_slice(
-        tiles.depth, deepest_slice,
+        tiles.depth, tiles.slice,
         [&](int k, int layers, const ProductScaling<T>& step) MANYMAT_INLINE_LAMBDA {
           items.for_each(staged.members(), [&](int member, int item) MANYMAT_INLINE_LAMBDA {
             const int row = per_tile_row.divide(item);
@@ -108,7 +112,7 @@ struct UnstagedMatmul {
     const auto row = static_cast<int>(item / tiles.across);
     const auto column = static_cast<int>(item % tiles.across);
     tiles.scaling.for_each_slice(
-        tiles.depth, deepest_slice,
+        tiles.depth, tiles.slice,
         [&](int k, int layers, const ProductScaling<T>& step) MANYMAT_INLINE_LAMBDA {
           tiles.multiply(a.from(0, k), b.from(k, 0), c, row, column, layers, step);
         });
