@@ -1,6 +1,6 @@
 # manymat_add_kernels(<library> <cpu|gpu> <namespace> <CXX|CUDA|HIP>)
 #
-# Makes an object library of one target's kernels, with a translation unit per op and type, and
+# Makes an object library of one target's kernels, with a generated source per op and type, and
 # `manymat::<namespace>::backend()`, the table that lists them.
 function(manymat_add_kernels library family namespace language)
   set(scalar_float32 float)

@@ -96,8 +96,7 @@ struct Tile {
   }
 };
 
-/// Turns a run-time size, from 1 to `Largest`, into a compile-time one. Each function has its own
-/// fold: GCC optimises inlined code again at every level of nesting, so a helper slows the build.
+/// Turns a run-time size, from 1 to `Largest`, into a compile-time one.
 template <int Largest, class Shortfalls = std::make_integer_sequence<int, Largest>>
 struct Sizes;
 

@@ -1,7 +1,7 @@
 #pragma once
 
-/// The loop around every CPU kernel: threads take ranges of the batch, and work through them in
-/// rounds.
+/// The loop around CPU kernels that pace their traffic: threads take ranges of the batch, and work
+/// through them in rounds.
 
 #include "cpu/threads.hpp"
 #include "cpu/traffic.hpp"
