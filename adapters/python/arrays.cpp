@@ -14,6 +14,8 @@
 #include <span>
 #include <vector>
 
+#include "result_memory.hpp"
+
 namespace manymat::python {
 namespace {
 
@@ -199,9 +201,8 @@ Output Arrays::output(const Shape& shape, DataType type) const {
     output.object = framework_.attr("empty")(as_tuple(std::span(shape.extents).first(shape.rank)),
                                              static_cast<int>(type));
   } else {
-    output.object = nb::steal(PyArray_SimpleNew(shape.rank, shape.extents.data(),
-                                                numpy_types.at(static_cast<std::size_t>(type))));
-    if (!output.object.is_valid()) throw nb::python_error();
+    output.object = new_numpy_array(std::span(shape.extents).first(shape.rank),
+                                    numpy_types.at(static_cast<std::size_t>(type)), size_of(type));
   }
   output.view = describe("the result", output.object);
   return output;

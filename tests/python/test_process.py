@@ -70,3 +70,33 @@ def test_threads_and_counts_are_reported():
     mm.lu_solve(mm.lu_factor([[2]]), [1])
     mm.lu_factor([[2]])
     assert mm.call_counts() == {"lu_factor": 2, "lu_solve": 1}
+
+
+def test_a_dropped_result_is_reused_and_a_live_one_is_not():
+    a = np.broadcast_to(4 * np.eye(8), (80_000, 8, 8))
+    first = mm.cholesky(a)
+    view, address = first[-1], first.ctypes.data
+    del first
+    second = mm.matmul(a, a)
+    assert second.ctypes.data != address
+    assert (view == 2 * np.eye(8)).all()
+    del view
+    third = mm.cholesky(a)
+    assert third.ctypes.data == address
+    assert (third == 2 * np.eye(8)).all()
+    third.resize((3, 8, 8), refcheck=False)
+    assert (third == 2 * np.eye(8)).all()
+    assert np._core.multiarray.get_handler_name() == "default_allocator"
+
+
+def test_dropped_results_of_many_sizes_do_not_pile_up():
+    code = """
+import numpy as np, manymat as mm
+def peak_mebibytes():
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) >> 10
+before = peak_mebibytes()
+for extra in range(12):
+    mm.cholesky(np.broadcast_to(np.eye(8), ((1 << 17) + extra, 8, 8)))
+print(peak_mebibytes() - before)
+"""
+    assert 60 < int(run_python(code).stdout) < 96
