@@ -82,7 +82,7 @@ struct Tile {
       for (int j = 0; j < Columns; ++j) right[j] = b(k, j);
       MANYMAT_UNROLL
       for (int i = 0; i < Rows; ++i) {
-        const auto left = a(i, k);
+        auto left = a(i, k);
         MANYMAT_UNROLL
         for (int j = 0; j < Columns; ++j) {
           if constexpr (Subtract) {
@@ -112,8 +112,7 @@ struct Sizes<Largest, std::integer_sequence<int, Short...>> {
   template <class Team, class Visit>
   MANYMAT_KERNEL_CODE static void for_each_tile(Team& team, int begin, int end, Visit visit) {
     for (int first = begin + team.rank() * Largest; first < end; first += team.size() * Largest) {
-      static_cast<void>(
-          ((fits<Short>(end - first) && (visit(first, Constant<Largest - Short>{}), true)) || ...));
+      with(end - first, [&](auto size) MANYMAT_INLINE_LAMBDA { visit(first, size); });
     }
   }
 
@@ -122,8 +121,7 @@ struct Sizes<Largest, std::integer_sequence<int, Short...>> {
   template <class Visit>
   MANYMAT_KERNEL_CODE static void for_each_block(int n, Visit visit) {
     for (int first = 0, size = (n - 1) % Largest + 1; first < n; first += size, size = Largest) {
-      static_cast<void>(
-          ((fits<Short>(size) && (visit(first, Constant<Largest - Short>{}), true)) || ...));
+      with(size, [&](auto fixed) MANYMAT_INLINE_LAMBDA { visit(first, fixed); });
     }
   }
 

@@ -2,6 +2,8 @@
 
 /// A real value is a scalar or a SIMD pack, and code written over values serves both. A pack's
 /// lanes disagree, so data-dependent choices are selects.
+///
+/// Variables that hold complex values or tiles are not const: GCC keeps a const struct in memory.
 
 #include <cmath>
 #include <concepts>

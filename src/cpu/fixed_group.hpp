@@ -103,7 +103,7 @@ class FixedGroup {
   MANYMAT_INLINE void store(const Operand& operand, View matrix) const {
     RealOf<Value> reals[Rows * Columns * parts];
     Tile<Value, Rows, Columns>::for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA {
-      const Value x = matrix(i, j);
+      Value x = matrix(i, j);
       reals[(i * Columns + j + 1) * parts - 1] = imaginary_part(x);
       reals[(i * Columns + j) * parts] = real_part(x);
     });

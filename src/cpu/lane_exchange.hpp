@@ -12,12 +12,12 @@ namespace manymat::MANYMAT_TARGET {
 template <int Columns, class View, class Index>
 MANYMAT_INLINE void exchange_by_selects(View a, int row, Index other, int lowest, int rows) {
   using Row = Tile<typename View::Value, 1, Columns>;
-  const Row leaving = Row::load(a.from(row, 0));
+  Row leaving = Row::load(a.from(row, 0));
   Row arriving = leaving;
   for (int i = lowest == row ? row + 1 : lowest; i < rows; ++i) {
     const auto chosen = other == i;
     Row::for_each([&](int, int j) MANYMAT_INLINE_LAMBDA {
-      const auto candidate = a(i, j);
+      auto candidate = a(i, j);
       arriving.at[0][j] = select(chosen, candidate, arriving.at[0][j]);
       a.set(i, j, select(chosen, leaving.at[0][j], candidate));
     });

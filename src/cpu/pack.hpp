@@ -45,6 +45,11 @@ MANYMAT_INLINE V quotient(V a, V b) {
   return a / b;
 }
 
+/// The second-level cache keeps more misses in flight than the first.
+MANYMAT_INLINE void prefetch_to_second_level(const void* address) {
+  __builtin_prefetch(address, 0, 2);
+}
+
 template <class V>
 MANYMAT_INLINE V load_unaligned(const void* from) {
   V x;

@@ -2,12 +2,13 @@
 
 /// Products with SIMD along the rows of b and c, straight from the caller's memory.
 
+#include <algorithm>
 #include <array>
 
 #include "algorithms/matmul/scaling.hpp"
+#include "algorithms/team.hpp"
 #include "algorithms/tile.hpp"
 #include "cpu/run.hpp"
-#include "cpu/traffic.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -21,6 +22,39 @@ struct RowOperands {
   RowMajor<T> b, c;
   Offset count = 1;
   Offset a_step = 0, b_step = 0, c_step = 0;
+
+  [[nodiscard]] MANYMAT_INLINE std::array<const void*, 3> next_members() const {
+    return {a.data + a_step, b.data + b_step, c.data + c_step};
+  }
+
+  MANYMAT_INLINE void step_on() {
+    a.data += a_step;
+    b.data += b_step;
+    c.data += c_step;
+  }
+};
+
+/// The runs of b, which fetch a little of each operand's next member as each is read.
+template <class Runs>
+struct Prefetching {
+  Runs runs;
+  std::array<const void*, 3> members;
+  Offset first_byte;
+  Offset bytes_per_row;  ///< Zero to fetch nothing.
+
+  MANYMAT_INLINE auto operator()(int i, int j) const {
+    if (sizeof(typename Runs::Value) > pack_bytes && bytes_per_row != 0) {
+      MANYMAT_UNROLL
+      for (const void* member : members) {
+        prefetch_to_second_level(static_cast<const char*>(member) + first_byte + i * bytes_per_row);
+      }
+    }
+    return runs(i, j);
+  }
+
+  [[nodiscard]] MANYMAT_INLINE Prefetching from(int i, int j) const {
+    return {runs.from(i, j), members, first_byte + i * bytes_per_row, bytes_per_row};
+  }
 };
 
 template <class T>
@@ -30,48 +64,63 @@ class RowProduct {
       : m_(m),
         n_(n),
         depth_(depth),
-        width_(even_share(RunCount<T>(n).runs, widest)),
-        height_(even_share(m, tallest(width_))),
+        panel_columns_(even_share(RunCount<T>(n).pieces, widest) * Run<T>::elements),
         scaling_(scaling) {}
 
-  /// Tile by tile over all the members, so that small ones share the choice of a tile's code.
-  void operator()(Traffic& traffic, const RowOperands<T>& operands) const {
-    for (int column = 0; column < n_; column += width_ * Run<T>::elements) {
-      const RunCount<T> count(smaller(n_ - column, width_ * Run<T>::elements));
-      Sizes<widest>::with(count.runs, [&](auto width) MANYMAT_INLINE_LAMBDA {
-        for (int row = 0; row < m_; row += height_) {
-          Sizes<tallest(width)>::with(
-              smaller(m_ - row, height_), [&](auto height) MANYMAT_INLINE_LAMBDA {
-                multiply_tiles<height, width>(traffic, operands, row, column, count.last);
-              });
-        }
-      });
+  /// Member after member, so that memory is read in order.
+  void operator()(RowOperands<T> operands) const {
+    const Offset together = n_ <= panel_columns_ ? operands.count : 1;
+    for (; operands.count > 0; operands.count -= together) {
+      for (int column = 0; column < n_; column += panel_columns_) {
+        const RunCount<T, narrow_pack_bytes> count(smaller(n_ - column, panel_columns_));
+        Sizes<widest * pack_bytes / narrow_pack_bytes>::with(
+            count.pieces, [&](auto pieces) MANYMAT_INLINE_LAMBDA {
+              multiply_panels<pieces * narrow_pack_bytes>(operands, together, column, count.last);
+            });
+      }
+      operands.step_on();
     }
   }
 
  private:
   static constexpr int widest = pack_registers == 32 ? 4 : is_complex<T> ? 2 : 3;
-  static constexpr int tallest(int width) { return width * 16 <= pack_registers ? 8 : 4; }
 
-  template <int Height, int Width>
-  [[gnu::noinline]] void multiply_tiles(Traffic& traffic, const RowOperands<T>& operands, int row,
-                                        int column, PackPrefix last) const {
-    Matrix<T> a = operands.a.from(row, 0);
-    RowRuns<T, Width> b{operands.b.from(0, column), last};
-    RowRuns<T, Width> c{operands.c.from(row, column), last};
-    const int depth = depth_;
-    for (Offset left = operands.count; left > 0; --left) {
-      traffic.pace(Height * Width * (depth + 2));
-      Tile<Run<T>, Height, Width> tile{};
-      tile.add_in_slices(a, b, depth);
-      scaling_.store(tile, c);
-      a.data += operands.a_step;
-      b.matrix.data += operands.b_step;
-      c.matrix.data += operands.c_step;
+  /// How much of each operand's next member to fetch for each element of c. The core's own
+  /// prefetchers do better without hints, as long as members are small and read in whole rows.
+  [[nodiscard]] Offset bytes_to_fetch_per_element(const RowOperands<T>& operands) const {
+    constexpr Offset least_fetched_bytes = 6 << 10;
+    const Offset elements = Offset{m_} * n_;
+    const Offset largest = std::max(elements, Offset{std::max(m_, n_)} * depth_);
+    const auto bytes = static_cast<Offset>(largest * sizeof(T));
+    const bool is_useful = bytes >= least_fetched_bytes || n_ > panel_columns_;
+    return is_useful && operands.count > 1 ? bytes / elements : 0;
+  }
+
+  /// The same `Bytes` of each row of c, in `count` members.
+  template <int Bytes>
+  [[gnu::noinline]] void multiply_panels(RowOperands<T> operands, Offset count, int column,
+                                         PackPrefix last) const {
+    constexpr int packs = (Bytes + pack_bytes - 1) / pack_bytes;
+    constexpr int tallest = std::clamp(pack_registers * 9 / 16 / packs, 4, 8);
+    const int height = even_share(m_, tallest);
+    const Offset columns = smaller(n_ - column, panel_columns_);
+    const Offset per_element = bytes_to_fetch_per_element(operands);
+    const Offset per_row = per_element * height * columns / larger(depth_, 1);
+    for (; count > 0; --count, operands.step_on()) {
+      for (int row = 0; row < m_; row += height) {
+        const Offset fetched = (Offset{column} * m_ + row * columns) * per_element;
+        const Prefetching<RowRuns<T, Bytes>> b{
+            {operands.b.from(0, column), last}, operands.next_members(), fetched, per_row};
+        Sizes<tallest>::with(smaller(m_ - row, height), [&](auto rows) MANYMAT_INLINE_LAMBDA {
+          Tile<Run<T, Bytes>, rows, 1> tile{};
+          tile.add_in_slices(operands.a.from(row, 0), b, depth_);
+          scaling_.store(tile, RowRuns<T, Bytes>{operands.c.from(row, column), last});
+        });
+      }
     }
   }
 
-  int m_, n_, depth_, width_, height_;
+  int m_, n_, depth_, panel_columns_;
   ProductScaling<T> scaling_;
 };
 
@@ -82,44 +131,47 @@ struct BlockedProduct {
   static constexpr std::size_t scratch_bytes = sizeof(T) * (2 * deepest_slice + side) * side;
 
   const MatmulProblem& problem;
+  ProductScaling<T> whole;
 
-  void operator()(Traffic& traffic, Offset index, T* scratch) const {
+  void operator()(Offset index, T* scratch) const {
     const auto a = input_member<T>(problem.a, problem.batch, index);
     const auto b = input_member<T>(problem.b, problem.batch, index);
-    const auto c = stored_member<T>(traffic.output(0), problem.batch, index);
+    const auto c = stored_member<T>(problem.c, problem.batch, index);
     const int m = problem.c.rows;
     const int n = problem.c.columns;
-    ProductScaling<T>::of(problem).for_each_slice(
+    Solo solo;
+    whole.for_each_slice(
         problem.a.columns, deepest_slice, [&](int k, int layers, const ProductScaling<T>& scaling) {
           for (int j = 0; j < n; j += side) {
             const int columns = smaller(side, n - j);
             RowMajor<T> right{const_cast<T*>(b.from(k, j).data), b.row_stride, {}};
             if (!has_plain_rows(problem.b) || (n > side && m > side)) {
               right = {scratch, columns, {}};
-              fill(traffic, right, layers, columns, b.from(k, j));
+              fill(solo, right, layers, columns, b.from(k, j));
             }
             for (int i = 0; i < m; i += side) {
-              multiply_block(traffic, a.from(i, k), right, c.from(i, j), smaller(side, m - i),
-                             columns, layers, scaling, scratch + deepest_slice * side);
+              multiply_block(a.from(i, k), right, c.from(i, j), smaller(side, m - i), columns,
+                             layers, scaling, scratch + deepest_slice * side);
             }
           }
         });
   }
 
  private:
-  void multiply_block(Traffic& traffic, InputMatrix<T> a, RowMajor<T> b, Matrix<T> c, int m, int n,
-                      int depth, const ProductScaling<T>& scaling, T* scratch) const {
+  void multiply_block(InputMatrix<T> a, RowMajor<T> b, Matrix<T> c, int m, int n, int depth,
+                      const ProductScaling<T>& scaling, T* scratch) const {
+    Solo solo;
     Matrix<T> left{const_cast<T*>(a.data), a.row_stride, a.column_stride};
     if (a.conjugated || a.negated) {
       left = {scratch, depth, 1};
-      fill(traffic, left, m, depth, a);
+      fill(solo, left, m, depth, a);
     }
     const RowProduct<T> multiply(m, n, depth, scaling);
-    if (has_plain_rows(problem.c)) return multiply(traffic, {left, b, {c.data, c.row_stride, {}}});
+    if (has_plain_rows(problem.c)) return multiply({left, b, {c.data, c.row_stride, {}}});
     const RowMajor<T> result{scratch + deepest_slice * side, n, {}};
-    if (scaling.reads_c) fill(traffic, result, m, n, c);
-    multiply(traffic, {left, b, result});
-    fill(traffic, c, m, n, result);
+    if (scaling.reads_c) fill(solo, result, m, n, c);
+    multiply({left, b, result});
+    fill(solo, c, m, n, result);
   }
 };
 

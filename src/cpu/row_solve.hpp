@@ -13,7 +13,7 @@ class RowSolve {
  public:
   explicit RowSolve(const SolveProblem& problem)
       : problem_(problem),
-        panel_columns_(even_share(RunCount<T>(larger(problem.b.columns, 1)).runs, widest) *
+        panel_columns_(even_share(RunCount<T>(larger(problem.b.columns, 1)).pieces, widest) *
                        Run<T>::elements) {}
 
   /// The panel, then a copy of the triangles if they have lazy signs.
@@ -38,22 +38,24 @@ class RowSolve {
     for (int first = 0; first == 0 || first < problem_.b.columns; first += panel_columns_) {
       const int columns = smaller(panel_columns_, problem_.b.columns - first);
       const RunCount<T> count(columns);
-      const RowMajor<Run<T>> panel{reinterpret_cast<Run<T>*>(scratch), count.runs, {}};
-      const RowMajor<T> elements{reinterpret_cast<T*>(scratch), count.runs * Run<T>::elements, {}};
+      const RowMajor<Run<T>> panel{reinterpret_cast<Run<T>*>(scratch), count.pieces, {}};
+      const RowMajor<T> elements{
+          reinterpret_cast<T*>(scratch), count.pieces * Run<T>::elements, {}};
       if (has_plain_rows(problem_.b)) {
-        for_each_run(traffic, {const_cast<T*>(b.from(0, first).data), b.row_stride, {}}, count,
-                     [&](auto runs, int i, int j)
-                         MANYMAT_INLINE_LAMBDA { panel.set(i, j, runs(i, j)); });
+        for_each_row(traffic, {const_cast<T*>(b.from(0, first).data), b.row_stride, {}}, count,
+                     [&](auto runs, int i)
+                         MANYMAT_INLINE_LAMBDA { runs(i, 0).split(panel.address(i, 0)); });
       } else {
-        fill(traffic, elements, n, count.runs * Run<T>::elements,
+        fill(traffic, elements, n, count.pieces * Run<T>::elements,
              [&](int i, int j) { return j < columns ? b(i, first + j) : T{}; });
       }
       info = solve_blocked<tile_size<T>, widest>(
-          traffic, problem_.steps, a, [&](int k) { return pivots(0, k); }, panel, n, count.runs);
+          traffic, problem_.steps, a, [&](int k) { return pivots(0, k); }, panel, n, count.pieces);
       if (has_plain_rows(problem_.x)) {
-        for_each_run(traffic, {x.address(0, first), x.row_stride, {}}, count,
-                     [&](auto runs, int i, int j)
-                         MANYMAT_INLINE_LAMBDA { runs.set(i, j, panel(i, j)); });
+        for_each_row(traffic, {x.address(0, first), x.row_stride, {}}, count,
+                     [&]<class Runs>(Runs runs, int i) MANYMAT_INLINE_LAMBDA {
+                       runs.set(i, 0, Runs::Value::joined(panel.address(i, 0)));
+                     });
       } else {
         fill(traffic, x.from(0, first), n, columns, elements);
       }
@@ -70,17 +72,13 @@ class RowSolve {
   }
 
   template <class Visit>
-  MANYMAT_INLINE void for_each_run(Traffic& traffic, RowMajor<T> matrix, RunCount<T> count,
+  MANYMAT_INLINE void for_each_row(Traffic& traffic, RowMajor<T> matrix, RunCount<T> count,
                                    Visit visit) const {
-    if (count.runs == 0) return;
+    if (count.pieces == 0) return;
     const int n = problem_.a.rows;
-    traffic.pace(2 * n * count.runs);
-    Sizes<widest>::with(count.runs, [&](auto width) MANYMAT_INLINE_LAMBDA {
-      for (int i = 0; i < n; ++i) {
-        MANYMAT_UNROLL
-        for (int j = 0; j < decltype(width)::value; ++j)
-          visit(RowRuns<T, width>{matrix, count.last}, i, j);
-      }
+    traffic.pace(2 * n * count.pieces);
+    Sizes<widest>::with(count.pieces, [&](auto width) MANYMAT_INLINE_LAMBDA {
+      for (int i = 0; i < n; ++i) visit(RowRuns<T, width * pack_bytes>{matrix, count.last}, i);
     });
   }
 

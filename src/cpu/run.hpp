@@ -3,20 +3,50 @@
 /// The CPU's other way to fill a pack: with neighbouring elements of one member's row. Nothing is
 /// transposed, and the other factor of each product is one element in every lane.
 
+#include <algorithm>
 #include <utility>
 
 #include "algorithms/matrix.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
-/// Elements as memory holds them: for complex ones re, im, re, im.
-template <class T>
+/// Elements as memory holds them: for complex ones re, im, re, im. They fill whole packs, but the
+/// last pack may be a narrow one.
+template <class T, int Bytes = pack_bytes>
 struct Run {
-  using Parts = Pack<RealOf<T>>;
-  static constexpr int elements = pack_bytes / sizeof(T);
+  static constexpr int elements = Bytes / sizeof(T);
+  static constexpr int first_bytes = std::min(Bytes, pack_bytes);
 
-  Parts parts;
+  Vector<RealOf<T>, first_bytes / sizeof(RealOf<T>)> first;
+  [[no_unique_address]] Run<T, Bytes - first_bytes> rest;
+
+  MANYMAT_INLINE static Run joined(const Run<T>* packs) {
+    if constexpr (Bytes > pack_bytes) {
+      return {packs->first, decltype(rest)::joined(packs + 1)};
+    } else {
+      return *packs;
+    }
+  }
+
+  MANYMAT_INLINE void split(Run<T>* packs) const {
+    packs->first = first;
+    if constexpr (Bytes > pack_bytes) rest.split(packs + 1);
+  }
 };
+
+template <class T>
+struct Run<T, 0> {};
+
+/// The run of `function(a, b, ...)` for each pack of the runs.
+template <class Function, class T, int Bytes, class... Others>
+MANYMAT_INLINE Run<T, Bytes> by_packs(Function function, const Run<T, Bytes>& run,
+                                      const Others&... others) {
+  if constexpr (Bytes == 0) {
+    return {};
+  } else {
+    return {function(run.first, others.first...), by_packs(function, run.rest, others.rest...)};
+  }
+}
 
 template <class V, int... Lane>
 MANYMAT_INLINE V times_i(V x, std::integer_sequence<int, Lane...> /*lanes*/) {
@@ -26,16 +56,25 @@ MANYMAT_INLINE V times_i(V x, std::integer_sequence<int, Lane...> /*lanes*/) {
 }
 
 /// c + a b, with the roundings of the scalar form. In a tile, i b is made once for all rows.
-template <class T>
-MANYMAT_INLINE Run<T> add_product(Run<T> c, T a, Run<T> b) {
-  using Parts = typename Run<T>::Parts;
-  if constexpr (is_complex<T>) {
-    constexpr auto lanes = std::make_integer_sequence<int, pack_lanes<RealOf<T>>>{};
-    return {add_product(add_product(c.parts, splat<Parts>(a.re), b.parts), splat<Parts>(a.im),
-                        times_i(b.parts, lanes))};
-  } else {
-    return {add_product(c.parts, splat<Parts>(a), b.parts)};
-  }
+template <class T, int Bytes>
+MANYMAT_INLINE Run<T, Bytes> add_product(Run<T, Bytes> c, T a, Run<T, Bytes> b) {
+  const auto add = [&]<class V>(V sum, V factor) MANYMAT_INLINE_LAMBDA {
+    // A narrow pack shares the broadcast of the whole ones beside it.
+    const auto spread = [](RealOf<T> x) MANYMAT_INLINE_LAMBDA {
+      if constexpr (sizeof(V) < Run<T, Bytes>::first_bytes) {
+        return narrowed(splat<Pack<RealOf<T>>>(x));
+      } else {
+        return splat<V>(x);
+      }
+    };
+    sum = add_product(sum, spread(real_part(a)), factor);
+    if constexpr (is_complex<T>) {
+      constexpr auto lanes = std::make_integer_sequence<int, sizeof(V) / sizeof(a.im)>{};
+      sum = add_product(sum, spread(a.im), times_i(factor, lanes));
+    }
+    return sum;
+  };
+  return by_packs(add, c, b);
 }
 
 template <class T>
@@ -43,67 +82,84 @@ MANYMAT_INLINE Run<T> subtract_product(Run<T> c, T a, Run<T> b) {
   return add_product(c, -a, b);
 }
 
-template <class T>
-MANYMAT_INLINE Run<T> operator*(RealOf<T> a, Run<T> b) {
-  return {a * b.parts};
+template <class T, int Bytes>
+MANYMAT_INLINE Run<T, Bytes> operator*(RealOf<T> a, Run<T, Bytes> b) {
+  return by_packs([&](auto x) MANYMAT_INLINE_LAMBDA { return a * x; }, b);
 }
 
-template <class Real>
-MANYMAT_INLINE Run<Complex<Real>> operator*(Complex<Real> a, Run<Complex<Real>> b) {
-  return add_product(Run<Complex<Real>>{}, a, b);
+template <class Real, int Bytes>
+MANYMAT_INLINE auto operator*(Complex<Real> a, Run<Complex<Real>, Bytes> b) {
+  return add_product(Run<Complex<Real>, Bytes>{}, a, b);
 }
 
-template <class T>
-MANYMAT_INLINE Run<T> operator+(Run<T> a, Run<T> b) {
-  return {a.parts + b.parts};
+template <class T, int Bytes>
+MANYMAT_INLINE Run<T, Bytes> operator+(Run<T, Bytes> a, Run<T, Bytes> b) {
+  return by_packs([](auto x, auto y) MANYMAT_INLINE_LAMBDA { return x + y; }, a, b);
 }
 
 template <class T>
 MANYMAT_INLINE Run<T> operator-(Run<T> a, Run<T> b) {
-  return {a.parts - b.parts};
+  return {a.first - b.first, {}};
 }
 
 template <class T>
 MANYMAT_INLINE Run<T> select(bool condition, T if_true, Run<T> if_false) {
-  return condition ? Run<T>{splat<typename Run<T>::Parts>(real_part(if_true))} : if_false;
+  return condition ? Run<T>{splat<Pack<RealOf<T>>>(real_part(if_true)), {}} : if_false;
 }
 
 template <class T>
 using RowMajor = Matrix<T, Offset, Constant<1>>;
 
-/// A number of elements as whole runs and a last one that may be cut short.
-template <class T>
+/// A number of elements as pieces of `PieceBytes`, the last of which may be cut short.
+template <class T, int PieceBytes = pack_bytes>
 struct RunCount {
-  int runs;
-  PackPrefix last;
+  static constexpr int per_piece = PieceBytes / sizeof(T);
+
+  int pieces;
+  PackPrefix last;  ///< What the elements fill of their last pack.
 
   explicit RunCount(int elements)
-      : runs((elements + Run<T>::elements - 1) / Run<T>::elements),
-        last((elements - (runs - 1) * Run<T>::elements) * static_cast<int>(sizeof(T))) {}
+      : pieces((elements + per_piece - 1) / per_piece),
+        last(((elements - 1) % Run<T>::elements + 1) * static_cast<int>(sizeof(T))) {}
 };
 
-/// The rows of a caller's matrix as `Width` runs each.
-template <class T, int Width>
+/// A caller's matrix as one column of runs.
+template <class T, int Bytes>
 struct RowRuns {
-  using Value = Run<T>;
+  using Value = Run<T, Bytes>;
 
   RowMajor<T> matrix;
   PackPrefix last;
 
-  MANYMAT_INLINE Value operator()(int i, int j) const {
-    const T* const from = matrix.address(i, j * Value::elements);
-    using Parts = typename Value::Parts;
-    return {j + 1 < Width ? load_unaligned<Parts>(from) : (Parts)last.load(from)};
+  MANYMAT_INLINE Value operator()(int i, int /*j*/) const {
+    using First = decltype(Value::first);
+    if constexpr (Bytes > pack_bytes) {
+      return {load_unaligned<First>(matrix.address(i, 0)), rest()(i, 0)};
+    } else {
+      Floats x;
+      last.load(x, matrix.address(i, 0));
+      return {(First)x, {}};
+    }
   }
 
-  [[nodiscard]] MANYMAT_INLINE RowRuns from(int i, int j) const {
-    return {matrix.from(i, j * Value::elements), last};
+  [[nodiscard]] MANYMAT_INLINE RowRuns from(int i, int /*j*/) const {
+    return {matrix.from(i, 0), last};
   }
 
-  MANYMAT_INLINE void set(int i, int j, Value x) const {
-    T* const to = matrix.address(i, j * Value::elements);
-    if (j + 1 < Width) return store_unaligned(to, x.parts);
-    last.store(to, (FloatPack)x.parts);
+  MANYMAT_INLINE void set(int i, int /*j*/, const Value& x) const {
+    if constexpr (Bytes > pack_bytes) {
+      store_unaligned(matrix.address(i, 0), x.first);
+      rest().set(i, 0, x.rest);
+    } else {
+      last.store(matrix.address(i, 0), (Floats)x.first);
+    }
+  }
+
+ private:
+  using Floats = Vector<float, Value::first_bytes / sizeof(float)>;
+
+  [[nodiscard]] MANYMAT_INLINE auto rest() const {
+    return RowRuns<T, Bytes - pack_bytes>{matrix.from(0, Run<T>::elements), last};
   }
 };
 

@@ -13,8 +13,6 @@
 namespace manymat::MANYMAT_TARGET {
 namespace {
 
-/// The second-level cache keeps more misses in flight than the first.
-constexpr int second_level = 2;
 constexpr auto line = static_cast<Offset>(cache_line);
 /// Enough to cover the latency of memory, and few enough to stay in the first-level cache.
 constexpr Offset least_round_bytes = 8 << 10;
@@ -157,7 +155,7 @@ inline void Traffic::step(Offset bytes) {
     for (const char* const goal = next + std::min(bytes, prefetch.end - next); next < goal;
          next += 4 * line) {
       MANYMAT_UNROLL
-      for (int i = 0; i < 4; ++i) __builtin_prefetch(next + i * line, 0, second_level);
+      for (int i = 0; i < 4; ++i) prefetch_to_second_level(next + i * line);
     }
     prefetch.next = next;
   }

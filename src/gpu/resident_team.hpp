@@ -51,11 +51,10 @@ class ResidentTeam : public WaveTeam<Lanes> {
   /// `first`.
   template <class Value>
   MANYMAT_KERNEL_CODE auto gather(int first, Value value) const {
-    if constexpr (!HasBoard) {
-      return [=](int j) MANYMAT_INLINE_LAMBDA {
-        return WaveTeam<Lanes>::broadcast(value(j / Lanes), j % Lanes);
-      };
+    if constexpr (Lanes == 1) {
+      return value;
     } else {
+      static_assert(HasBoard);
       this->sync();
       MANYMAT_UNROLL
       for (int slot = first / Lanes; slot < slots; ++slot) {

@@ -16,7 +16,7 @@ MANYMAT_KERNEL_CODE void factor_diagonal_block(Team& team, View a, int first, bo
   if (has_left) block.subtract(a.from(first, 0), adjoint(a.from(first, 0)), first);
   MANYMAT_UNROLL
   for (int k = 0; k < Width; ++k) {
-    const auto pivot = cholesky_pivot(block.at[k][k], first + k, info);
+    auto pivot = cholesky_pivot(block.at[k][k], first + k, info);
     inverses[k] = pivot.inverse;
     block.at[k][k] = from_parts<V>(pivot.root);
     MANYMAT_UNROLL

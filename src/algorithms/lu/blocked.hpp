@@ -43,15 +43,15 @@ MANYMAT_KERNEL_CODE void factor_lu_panel(Team& team, View a, int m, int n, int f
     V upper[Width];
     MANYMAT_UNROLL
     for (int j = column; j < Width; ++j) upper[j] = panel(k, j);
-    const auto divisor = lu_divisor(upper[column], k, info);
+    auto divisor = lu_divisor(upper[column], k, info);
     team.pace((m - k) * Width + 16);
     search = PivotSearch<V>(k + 1);
     for (int i = k + 1 + team.rank(); i < m; i += team.size()) {
-      const V multiplier = divisor.divide(panel(i, column));
+      V multiplier = divisor.divide(panel(i, column));
       panel.set(i, column, multiplier);
       MANYMAT_UNROLL
       for (int j = column + 1; j < Width; ++j) {
-        const V updated = subtract_product(panel(i, j), multiplier, upper[j]);
+        V updated = subtract_product(panel(i, j), multiplier, upper[j]);
         panel.set(i, j, updated);
         if (j == column + 1) search.consider(updated, i);
       }

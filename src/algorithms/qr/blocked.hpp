@@ -49,7 +49,7 @@ struct ReflectorBlock {
     sum_over_rows(team, tails, Width, rows, [&](int i) MANYMAT_INLINE_LAMBDA {
       tails.add(adjoint(vectors.from(i, 0)), vectors.from(i, 0), 1);
     });
-    const auto top = project_top<Width>(vectors);
+    auto top = project_top<Width>(vectors);
     tails.for_each([&](int r, int s) MANYMAT_INLINE_LAMBDA {
       if (s < r) overlaps[r][s] = top.at[r][s] + team.sum(tails.at[r][s]);
     });
@@ -94,7 +94,7 @@ struct ReflectorBlock {
       MANYMAT_UNROLL
       for (int earlier = 0; earlier < step; ++earlier) {
         const int s = Adjoint ? earlier : Width - 1 - earlier;
-        const V overlap = Adjoint ? overlaps[r][s] : conjugate(overlaps[s][r]);
+        V overlap = Adjoint ? overlaps[r][s] : conjugate(overlaps[s][r]);
         w.at[r][j] = subtract_product(w.at[r][j], overlap, w.at[s][j]);
       }
       w.at[r][j] = w.at[r][j] * (Adjoint ? conjugate(tau[r]) : tau[r]);
@@ -115,7 +115,7 @@ MANYMAT_KERNEL_CODE ReflectorBlock<Width, View> factor_qr_panel(Team& team, View
     V heads[Width];
     MANYMAT_UNROLL
     for (int j = 0; j < Width; ++j) heads[j] = panel(k, j);
-    const auto reflector = make_reflector(
+    auto reflector = make_reflector(
         team, heads[k],
         [&](auto visit) MANYMAT_INLINE_LAMBDA {
           for (int i = begin; i < rows; i += team.size()) visit(panel(i, k));
@@ -130,7 +130,7 @@ MANYMAT_KERNEL_CODE ReflectorBlock<Width, View> factor_qr_panel(Team& team, View
     Tile<V, 1, Width> sums{};
     V(&products)[Width] = sums.at[0];
     sum_over_rows(team, sums, k + 1, rows, [&](int i) MANYMAT_INLINE_LAMBDA {
-      const V v = panel(i, k) * reflector.tail_factor;
+      V v = panel(i, k) * reflector.tail_factor;
       panel.set(i, k, v);
       MANYMAT_UNROLL
       for (int j = 0; j < Width; ++j) {
@@ -146,7 +146,7 @@ MANYMAT_KERNEL_CODE ReflectorBlock<Width, View> factor_qr_panel(Team& team, View
     }
     if (team.rank() == 0) panel.set(k, k, from_parts<V>(reflector.beta));
     for (int i = begin; k + 1 < Width && i < rows; i += team.size()) {
-      const V v = panel(i, k);
+      V v = panel(i, k);
       MANYMAT_UNROLL
       for (int j = k + 1; j < Width; ++j) {
         panel.set(i, j, subtract_product(panel(i, j), v, products[j]));
@@ -162,7 +162,7 @@ template <int Size, int TileColumns, class Team, class View, class Tau>
 MANYMAT_KERNEL_CODE void qr_blocked(Team& team, View a, Tau tau, int m, int n) {
   Sizes<Size>::for_each_block(smaller(m, n), [&](int first, auto width) MANYMAT_INLINE_LAMBDA {
     constexpr int Width = decltype(width)::value;
-    const auto block = factor_qr_panel<Width>(team, a.from(first, first), m - first);
+    auto block = factor_qr_panel<Width>(team, a.from(first, first), m - first);
     MANYMAT_UNROLL
     for (int k = 0; k < Width; ++k) {
       if (team.rank() == 0) tau.set(0, first + k, block.tau[k]);

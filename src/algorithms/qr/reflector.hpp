@@ -59,7 +59,7 @@ MANYMAT_KERNEL_CODE Reflector<V> make_reflector(Team& team, V head, ForTail for_
   }
 
   const Real beta = -with_sign(square_root(add_square(squares, head)), real_part(head));
-  const V gap = head - from_parts<V>(beta);
+  V gap = head - from_parts<V>(beta);
   const auto is_identity = tail_size + absolute(imaginary_part(head)) == 0;
   return {.beta = select(is_identity, real_part(head), beta) * unscale,
           .tau = select(is_identity, V{}, quotient(gap, -beta)),

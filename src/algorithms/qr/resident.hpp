@@ -44,7 +44,8 @@ MANYMAT_KERNEL_CODE void reflect_resident(Team team, T (&columns)[Slots][N], int
     weights[slot] = select(slot * lanes + team.rank() > k, weights[slot] * tau, T{});
   }
   // Makes the compiler read v again where holding it would take too many registers.
-  if ((Slots + 1) * N * sizeof(T) > 512) team.sync();
+  constexpr std::size_t most_register_bytes = 512;
+  if ((Slots + 1) * N * sizeof(T) > most_register_bytes) team.sync();
   MANYMAT_UNROLL
   for (int i = first; i < N; ++i) {
     const T entry = v(i);

@@ -30,7 +30,7 @@ MANYMAT_KERNEL_CODE void solve_block_row(Team& team, L lower, X x, int first, in
       }
       MANYMAT_UNROLL
       for (int i = k + 1; i < Height; ++i) {
-        const V factor = corner(i, k);
+        V factor = corner(i, k);
         MANYMAT_UNROLL
         for (int j = 0; j < Columns; ++j) {
           tile.at[i][j] = subtract_product(tile.at[i][j], factor, tile.at[k][j]);

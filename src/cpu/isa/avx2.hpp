@@ -6,6 +6,7 @@ namespace manymat::MANYMAT_TARGET {
 
 inline constexpr int pack_bytes = 32;
 inline constexpr int pack_registers = 16;
+inline constexpr int narrow_pack_bytes = pack_bytes;
 
 using FloatPack [[gnu::vector_size(pack_bytes)]] = float;
 using DoublePack [[gnu::vector_size(pack_bytes)]] = double;
@@ -37,8 +38,8 @@ class PackPrefix {
   explicit PackPrefix(int bytes)
       : mask_(_mm256_cmpgt_epi32(_mm256_set1_epi32(bytes),
                                  _mm256_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28))) {}
-  [[nodiscard]] MANYMAT_INLINE FloatPack load(const void* from) const {
-    return _mm256_maskload_ps((const float*)from, mask_);
+  MANYMAT_INLINE void load(FloatPack& x, const void* from) const {
+    x = _mm256_maskload_ps((const float*)from, mask_);
   }
   MANYMAT_INLINE void store(void* to, FloatPack x) const {
     _mm256_maskstore_ps((float*)to, mask_, x);

@@ -6,6 +6,8 @@ namespace manymat::MANYMAT_TARGET {
 
 inline constexpr int pack_bytes = 64;
 inline constexpr int pack_registers = 32;
+/// Some cores take a pack in two halves, and so a half in half the time.
+inline constexpr int narrow_pack_bytes = 32;
 
 using FloatPack [[gnu::vector_size(pack_bytes)]] = float;
 using DoublePack [[gnu::vector_size(pack_bytes)]] = double;
@@ -27,6 +29,13 @@ MANYMAT_INLINE DoublePack subtract_product(DoublePack c, DoublePack a, DoublePac
   return _mm512_fnmadd_pd(a, b, c);
 }
 
+MANYMAT_INLINE __m256 narrowed(FloatPack x) { return _mm512_castps512_ps256(x); }
+MANYMAT_INLINE __m256d narrowed(DoublePack x) { return _mm512_castpd512_pd256(x); }
+MANYMAT_INLINE __m256 add_product(__m256 c, __m256 a, __m256 b) { return _mm256_fmadd_ps(a, b, c); }
+MANYMAT_INLINE __m256d add_product(__m256d c, __m256d a, __m256d b) {
+  return _mm256_fmadd_pd(a, b, c);
+}
+
 template <class Mask>
   requires(sizeof(Mask) == pack_bytes)
 MANYMAT_INLINE bool any_lane(Mask condition) {
@@ -37,9 +46,13 @@ MANYMAT_INLINE bool any_lane(Mask condition) {
 class PackPrefix {
  public:
   explicit PackPrefix(int bytes) : mask_(static_cast<__mmask16>((1U << bytes / 4) - 1)) {}
-  [[nodiscard]] MANYMAT_INLINE FloatPack load(const void* from) const {
-    return _mm512_maskz_loadu_ps(mask_, from);
+  MANYMAT_INLINE void load(FloatPack& x, const void* from) const {
+    x = _mm512_maskz_loadu_ps(mask_, from);
   }
+  MANYMAT_INLINE void load(__m256& x, const void* from) const {
+    x = _mm256_maskz_loadu_ps(mask_, from);
+  }
+  MANYMAT_INLINE void store(void* to, __m256 x) const { _mm256_mask_storeu_ps(to, mask_, x); }
   MANYMAT_INLINE void store(void* to, FloatPack x) const { _mm512_mask_storeu_ps(to, mask_, x); }
 
  private:

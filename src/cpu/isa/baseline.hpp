@@ -15,6 +15,7 @@ inline constexpr int pack_registers = 32;
 #else
 inline constexpr int pack_registers = 16;
 #endif
+inline constexpr int narrow_pack_bytes = pack_bytes;
 
 using FloatPack [[gnu::vector_size(pack_bytes)]] = float;
 using DoublePack [[gnu::vector_size(pack_bytes)]] = double;
@@ -60,10 +61,9 @@ MANYMAT_INLINE bool any_lane(Mask condition) {
 class PackPrefix {
  public:
   explicit PackPrefix(int bytes) : words_(bytes / 4) {}
-  [[nodiscard]] MANYMAT_INLINE FloatPack load(const void* from) const {
-    FloatPack x{};
+  MANYMAT_INLINE void load(FloatPack& x, const void* from) const {
+    x = FloatPack{};
     copy(&x, from);
-    return x;
   }
   MANYMAT_INLINE void store(void* to, FloatPack x) const { copy(to, &x); }
 

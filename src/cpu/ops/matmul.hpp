@@ -6,18 +6,13 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-inline double multiply_adds(const MatmulProblem& problem) {
-  return static_cast<double>(problem.c.elements()) * problem.a.columns;
-}
-
 inline bool has_plain_operands(const MatmulProblem& problem) {
   return !problem.a.conjugated && !problem.a.negated && has_plain_rows(problem.b) &&
          has_plain_rows(problem.c);
 }
 
 template <class T, int N>
-void multiply_fixed(const MatmulProblem& problem, const Context& context) {
-  const Work work{problem.batch, {&problem.a, &problem.b}, {&problem.c}, multiply_adds(problem)};
+void multiply_fixed(const MatmulProblem& problem, const Work& work, const Context& context) {
   for_each_fixed_group<T>(context, work, [&](FixedGroup<T> group) {
     auto a = group.template load<N, N>(problem.a);
     auto b = group.template load<N, N>(problem.b);
@@ -29,7 +24,8 @@ void multiply_fixed(const MatmulProblem& problem, const Context& context) {
 
 /// A member per lane, for rows too short to fill a pack. Returns false if they do not fit.
 template <class T>
-bool multiply_interleaved(const MatmulProblem& problem, const Context& context) {
+bool multiply_interleaved(const MatmulProblem& problem, const ProductScaling<T>& scaling,
+                          const Work& work, const Context& context) {
   const auto& [batch, a, b, c, alpha, beta] = problem;
   ScratchLayout layout(parts_of<T>);
   const Placement a_place = layout.place(a.rows, a.columns);
@@ -37,11 +33,9 @@ bool multiply_interleaved(const MatmulProblem& problem, const Context& context) 
   const Placement c_place = layout.place(c.rows, c.columns);
   if (!layout.fits()) return false;
 
-  const auto scaling = ProductScaling<T>::of(problem);
   const auto load_a = plan_load<T>(a, a_place);
   const auto load_b = plan_load<T>(b, b_place);
   const auto c_plan = plan_store<T>(c, c_place);
-  const Work work{batch, {&a, &b, scaling.reads_c ? &c : nullptr}, {&c}, multiply_adds(problem)};
   for_each_group<T>(context, work, layout, [&](Group<T>& group) {
     const auto left = group.load(problem.a, load_a);
     const auto right = group.load(problem.b, load_b);
@@ -66,36 +60,35 @@ bool multiply_interleaved(const MatmulProblem& problem, const Context& context) 
 }
 
 template <class T>
-void multiply_by_rows(const MatmulProblem& problem, const Context& context) {
+void multiply_by_rows(const MatmulProblem& problem, const ProductScaling<T>& scaling,
+                      const Work& work, const Context& context) {
   const Batch& batch = problem.batch;
   const Operand& a = problem.a;
   const Operand& b = problem.b;
   const Operand& c = problem.c;
-  const auto scaling = ProductScaling<T>::of(problem);
-  const Work work{batch, {&a, &b, scaling.reads_c ? &c : nullptr}, {&c}, multiply_adds(problem)};
+  const double cycles = work.cycles_per_member<T>();
   using Blocked = BlockedProduct<T>;
   if (!has_plain_operands(problem) || c.columns > Blocked::side || a.columns > deepest_slice) {
-    return for_each_round<T>(context, work, 1, Blocked::scratch_bytes,
-                             [&](Traffic& traffic, char* scratch, Offset first, Offset last) {
-                               for (; first < last; ++first)
-                                 Blocked{problem}(traffic, first, reinterpret_cast<T*>(scratch));
-                             });
+    return for_each_member(context, batch.count, cycles, Blocked::scratch_bytes,
+                           [&](Offset index, char* scratch) {
+                             Blocked{problem, scaling}(index, reinterpret_cast<T*>(scratch));
+                           });
   }
 
   const RowProduct<T> multiply(c.rows, c.columns, a.columns, scaling);
   const bool is_direct = !a.indirect && !b.indirect && !c.indirect;
-  for_each_round<T>(context, work, 1, 0, [&](Traffic& traffic, char*, Offset first, Offset last) {
+  for_each_range(context, {batch.count, 1, cycles, 0}, [&](Offset first, Offset last, char*) {
     while (first < last) {
       // Members are evenly spaced up to the end of the fastest batch axis.
       const Offset count =
           is_direct ? smaller(last - first, batch.extents[0] - first % batch.extents[0]) : 1;
-      multiply(traffic, {stored_member<T>(a, batch, first),
-                         {b.member<T>(batch, first), b.row_stride, {}},
-                         {traffic.output(0).member<T>(batch, first), c.row_stride, {}},
-                         count,
-                         a.batch_strides[0],
-                         b.batch_strides[0],
-                         c.batch_strides[0]});
+      multiply({stored_member<T>(a, batch, first),
+                {b.member<T>(batch, first), b.row_stride, {}},
+                {c.member<T>(batch, first), c.row_stride, {}},
+                count,
+                a.batch_strides[0],
+                b.batch_strides[0],
+                c.batch_strides[0]});
       first += count;
     }
   });
@@ -111,19 +104,24 @@ Status run(const MatmulProblem& given, const Context& context) {
   }
   const int columns = problem.c.columns;
   const auto scaling = ProductScaling<T>::of(problem);
-  // From rows of 32 bytes, runs are as fast.
-  constexpr int largest_fixed = std::clamp<int>(31 / sizeof(T), 2, largest_fixed_size);
+  const Work work{problem.batch,
+                  {&problem.a, &problem.b, scaling.reads_c ? &problem.c : nullptr},
+                  {&problem.c},
+                  static_cast<double>(problem.c.elements()) * problem.a.columns};
+  // Past rows of 16 bytes, runs are as fast.
+  constexpr int largest_fixed = std::clamp<int>(16 / sizeof(T), 2, largest_fixed_size);
   if (columns == problem.a.rows && columns <= largest_fixed && !scaling.scales &&
       !scaling.reads_c && suits_fixed_groups(problem.batch, problem.a, {&problem.b, &problem.c})) {
     Sizes<largest_fixed>::with(columns,
-                               [&](auto size) { multiply_fixed<T, size>(problem, context); });
+                               [&](auto size) { multiply_fixed<T, size>(problem, work, context); });
     return {};
   }
   // Interleaving pays where runs would be nearly empty, or would have to be copied first.
   const bool prefers_lanes =
       has_plain_operands(problem) ? 4 * columns <= Run<T>::elements : columns <= 32;
-  if (!prefers_lanes || !multiply_interleaved<T>(problem, context))
-    multiply_by_rows<T>(problem, context);
+  if (!prefers_lanes || !multiply_interleaved(problem, scaling, work, context)) {
+    multiply_by_rows(problem, scaling, work, context);
+  }
   return {};
 }
 
