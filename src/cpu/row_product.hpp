@@ -85,15 +85,13 @@ class RowProduct {
  private:
   static constexpr int widest = pack_registers == 32 ? 4 : is_complex<T> ? 2 : 3;
 
-  /// How much of each operand's next member to fetch for each element of c. The core's own
-  /// prefetchers do better without hints, as long as members are small and read in whole rows.
-  [[nodiscard]] Offset bytes_to_fetch_per_element(const RowOperands<T>& operands) const {
+  /// How much of each operand's next member to fetch. The core's own prefetchers do better without
+  /// hints, as long as members are small and read in whole rows.
+  [[nodiscard]] Offset bytes_to_fetch() const {
     constexpr Offset least_fetched_bytes = 6 << 10;
-    const Offset elements = Offset{m_} * n_;
-    const Offset largest = std::max(elements, Offset{std::max(m_, n_)} * depth_);
+    const Offset largest = std::max(Offset{m_} * n_, Offset{std::max(m_, n_)} * depth_);
     const auto bytes = static_cast<Offset>(largest * sizeof(T));
-    const bool is_useful = bytes >= least_fetched_bytes || n_ > panel_columns_;
-    return is_useful && operands.count > 1 ? bytes / elements : 0;
+    return bytes >= least_fetched_bytes || n_ > panel_columns_ ? bytes : 0;
   }
 
   /// The same `Bytes` of each row of c, in `count` members.
@@ -103,19 +101,33 @@ class RowProduct {
     constexpr int packs = (Bytes + pack_bytes - 1) / pack_bytes;
     constexpr int tallest = std::clamp(pack_registers * 9 / 16 / packs, 4, 8);
     const int height = even_share(m_, tallest);
-    const Offset columns = smaller(n_ - column, panel_columns_);
-    const Offset per_element = bytes_to_fetch_per_element(operands);
-    const Offset per_row = per_element * height * columns / larger(depth_, 1);
+    // Each row of each panel fetches an equal share of the next member.
+    const Offset panels = (n_ + panel_columns_ - 1) / panel_columns_;
+    const Offset per_row = operands.count > 1 ? bytes_to_fetch() / (m_ * panels) : 0;
+    const Offset earlier_rows = Offset{column} / panel_columns_ * m_;
+    const Offset per_layer = per_row * height / larger(depth_, 1);
+    const auto multiply_tile = [&](int row, auto rows) MANYMAT_INLINE_LAMBDA {
+      const Prefetching<RowRuns<T, Bytes>> b{{operands.b.from(0, column), last},
+                                             operands.next_members(),
+                                             (earlier_rows + row) * per_row,
+                                             per_layer};
+      Tile<Run<T, Bytes>, rows, 1> tile{};
+      tile.add_in_slices(operands.a.from(row, 0), b, depth_);
+      scaling_.store(tile, RowRuns<T, Bytes>{operands.c.from(row, column), last});
+    };
+    if constexpr (packs == 1) {
+      // The smallest members are one tile each, and share the choice of its code.
+      constexpr int tallest_alone = std::clamp<int>(Bytes / sizeof(T), 4, 12);
+      if (m_ <= tallest_alone) {
+        return Sizes<tallest_alone>::with(m_, [&](auto rows) MANYMAT_INLINE_LAMBDA {
+          for (; count > 0; --count, operands.step_on()) multiply_tile(0, rows);
+        });
+      }
+    }
     for (; count > 0; --count, operands.step_on()) {
       for (int row = 0; row < m_; row += height) {
-        const Offset fetched = (Offset{column} * m_ + row * columns) * per_element;
-        const Prefetching<RowRuns<T, Bytes>> b{
-            {operands.b.from(0, column), last}, operands.next_members(), fetched, per_row};
-        Sizes<tallest>::with(smaller(m_ - row, height), [&](auto rows) MANYMAT_INLINE_LAMBDA {
-          Tile<Run<T, Bytes>, rows, 1> tile{};
-          tile.add_in_slices(operands.a.from(row, 0), b, depth_);
-          scaling_.store(tile, RowRuns<T, Bytes>{operands.c.from(row, column), last});
-        });
+        Sizes<tallest>::with(smaller(m_ - row, height),
+                             [&](auto rows) MANYMAT_INLINE_LAMBDA { multiply_tile(row, rows); });
       }
     }
   }
