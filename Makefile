@@ -7,9 +7,12 @@ INSTALL = pip install --no-build-isolation --config-settings=build-dir=build/rel
 DEFINE = --config-settings=cmake.define.
 JOBS = $(shell nproc)
 CUDA_MAJOR = $(shell nvcc --version | sed -n 's/.*release \([0-9]*\).*/\1/p')
+LOCAL_ROCM = $(CURDIR)/build/hip6
+# The user's ROCm, from AMD or from a distribution, or else a toolchain that is set up here.
+ROCM := $(or $(ROCM_PATH),$(wildcard /opt/rocm),$(shell hipconfig --rocmpath 2> /dev/null),$(LOCAL_ROCM))
 SOURCES = $(shell git ls-files '*.c' '*.h' '*.cpp' '*.hpp')
 
-.PHONY: demo test bench lint gpu-arrays
+.PHONY: demo test bench hip hip-headers lint gpu-arrays
 
 # make demo PHOTO=yours.jpg
 demo: .venv/has-build .venv/has-demo
@@ -30,6 +33,21 @@ bench: .venv/has-build .venv/has-bench .venv/has-peers
 	$(INSTALL) $(DEFINE)MANYMAT_TESTS=OFF $(DEFINE)MANYMAT_BENCHMARKS=ON .
 	$(MAKE) gpu-arrays
 	manymat bench --native build/release/lib --output build/bench $(ARGS)
+
+# make hip ROCM_PATH=/opt/rocm-7.0.0 CMAKE_HIP_ARCHITECTURES=gfx1030,gfx1151
+# The local toolchain's runtime needs its own C++ library, which only preloading puts first.
+hip: .venv/has-build $(if $(filter $(LOCAL_ROCM),$(ROCM)),build/hip6/share/hip/version)
+	ROCM_PATH="$(ROCM)" $(INSTALL) $(DEFINE)MANYMAT_HIP=ON $(DEFINE)MANYMAT_TESTS=OFF \
+	  $(DEFINE)MANYMAT_BENCHMARKS=OFF .
+	LD_PRELOAD="$(if $(filter $(LOCAL_ROCM),$(ROCM)),$(ROCM)/lib/libstdc++.so.6)" manymat info
+
+# Holds manymat's prototypes and enum values to the headers of a ROCm.
+hip-headers:
+	$(CXX) -std=c++20 -fsyntax-only -D__HIP_PLATFORM_AMD__ -Isrc -Itests \
+	  $(addprefix -isystem ,$(HEADERS) $(ROCM)/include) tests/vendor/headers.cpp
+
+build/hip%/share/hip/version: tools/hip-toolchain
+	tools/hip-toolchain $* build/hip$*
 
 lint: .venv/has-build .venv/has-lint
 	clang-format --dry-run --Werror $(SOURCES)

@@ -42,3 +42,7 @@ if("CUDA" IN_LIST MANYMAT_GPU_BACKENDS)
   find_package(CUDAToolkit REQUIRED)
   add_driver(cublas cublas.cpp CUDA::cublas CUDA::cusolver CUDA::cudart_static)
 endif()
+
+add_executable(manymat_routing_bench routing.cpp)
+target_link_libraries(manymat_routing_bench PRIVATE manymat_static)
+set_target_properties(manymat_routing_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})

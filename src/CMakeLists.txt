@@ -10,10 +10,37 @@ add_library(manymat_core OBJECT
   ops/matmul.cpp
   ops/qr.cpp
   ops/solve_triangular.cpp
+  routing/architectures.cpp
+  routing/backends.cpp
+  routing/card.cpp
+  routing/cost_file.cpp
+  routing/costs.cpp
+  routing/describe.cpp
   routing/router.cpp
+  tuning/check.cpp
+  tuning/replacement.cpp
+  tuning/timing.cpp
+  tuning/trial.cpp
+  tuning/tune.cpp
+  vendor/cublas_shaped.cpp
+  vendor/library.cpp
+  vendor/roc.cpp
+  vendor/session.cpp
+  vendor/vendor.cpp
   cpu/threads.cpp
   cpu/transfer_plan.cpp)
 target_include_directories(manymat_core PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+
+# The data files that are part of the library.
+list(TRANSFORM MANYMAT_ARCHITECTURE_ROWS REPLACE "(.+),(.+),(.+),(.+)" "{\"\\1\", \\2, \\3, \"\\4\"},\n"
+     OUTPUT_VARIABLE rows)
+string(CONCAT rows ${rows})
+file(CONFIGURE OUTPUT data/architectures.inc CONTENT "${rows}")
+file(READ routing/h100.costs costs)
+file(CONFIGURE OUTPUT data/h100.inc CONTENT "R\"costs(${costs})costs\"")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS routing/h100.costs)
+target_include_directories(manymat_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/data)
+
 target_compile_definitions(manymat_core PRIVATE MANYMAT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(manymat_core PUBLIC OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 
@@ -57,7 +84,8 @@ foreach(language IN LISTS MANYMAT_GPU_BACKENDS)
   # One copy per platform, since a source file has one language.
   set(device_source ${PROJECT_BINARY_DIR}/kernels/${name}/device.cpp)
   file(CONFIGURE OUTPUT ${device_source} CONTENT "#include \"gpu/device.cpp\"\n")
-  set_source_files_properties(${device_source} PROPERTIES LANGUAGE ${language})
+  set_source_files_properties(${device_source} PROPERTIES LANGUAGE ${language}
+    COMPILE_DEFINITIONS "${MANYMAT_${language}_DEFINITIONS}")
   target_sources(manymat_${name}_kernels PRIVATE ${device_source})
   target_compile_options(manymat_${name}_kernels PRIVATE
     $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)

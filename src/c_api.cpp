@@ -71,7 +71,7 @@ class Arguments final : public ThreadPool {
       return is_single ? static_cast<const float*>(element)[i]
                        : static_cast<const double*>(element)[i];
     };
-    return {part(0), type_ == DataType::complex64 || type_ == DataType::complex128 ? part(1) : 0};
+    return {part(0), has_imaginary_part(type_) ? part(1) : 0};
   }
 
   [[nodiscard]] int size() const override { return given_.pool_size; }

@@ -17,7 +17,7 @@ add_library(manymat_test_support STATIC
   support/runner.cpp
   support/target.cpp)
 target_include_directories(manymat_test_support PUBLIC .)
-target_link_libraries(manymat_test_support PUBLIC manymat_static GTest::gtest_main PRIVATE openblas)
+target_link_libraries(manymat_test_support PUBLIC manymat_static GTest::gmock_main PRIVATE openblas)
 target_compile_options(manymat_test_support PRIVATE -O2 -fno-sanitize=all)
 
 add_executable(manymat_tests
@@ -32,28 +32,38 @@ add_executable(manymat_tests
   ops/lu_solve_test.cpp
   ops/matmul_test.cpp
   ops/qr_test.cpp
-  ops/solve_triangular_test.cpp)
+  ops/solve_triangular_test.cpp
+  routing/architectures_test.cpp
+  routing/cost_file_test.cpp)
 target_link_libraries(manymat_tests PRIVATE manymat_test_support)
 target_compile_options(manymat_tests PRIVATE -O0 -fno-sanitize=all)
 set_target_properties(manymat_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
 if("CUDA" IN_LIST MANYMAT_GPU_BACKENDS)
-  find_package(CUDAToolkit REQUIRED)
   target_compile_definitions(manymat_test_support PRIVATE MANYMAT_TEST_CUDA)
   target_link_libraries(manymat_test_support PUBLIC CUDA::cudart_static)
   target_sources(manymat_tests PRIVATE contract/stream_test.cpp)
 endif()
 
+# The executor takes the place of a HIP back end.
+if("HIP" IN_LIST MANYMAT_GPU_BACKENDS AND NOT MANYMAT_SANITIZE)
+  target_compile_definitions(manymat_test_support PRIVATE MANYMAT_TEST_HIP)
+endif()
+
 if(MANYMAT_SANITIZE)
   manymat_add_kernels(manymat_executor gpu executor CXX)
-  target_sources(manymat_executor PRIVATE executor/executor.cpp executor/executor_test.cpp)
+  target_sources(manymat_executor PRIVATE executor/executor.cpp executor/executor_test.cpp
+    executor/runtime.cpp)
+  set(doubles_folder ${PROJECT_BINARY_DIR}/doubles)
   target_include_directories(manymat_executor PRIVATE .)
-  target_compile_definitions(manymat_executor PRIVATE MANYMAT_PLATFORM_HEADER="executor/platform.hpp")
+  target_compile_definitions(manymat_executor PRIVATE MANYMAT_PLATFORM_HEADER="executor/platform.hpp"
+    MANYMAT_DOUBLES_FOLDER="${doubles_folder}")
   target_link_libraries(manymat_executor PRIVATE GTest::gtest)
   set_source_files_properties(executor/executor.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
   target_compile_definitions(manymat_test_support PRIVATE MANYMAT_TEST_EXECUTOR)
-  set_source_files_properties(support/target.cpp PROPERTIES COMPILE_DEFINITIONS MANYMAT_TARGET=executor)
-  target_link_libraries(manymat_tests PRIVATE manymat_executor)
+  add_subdirectory(vendor)
+  target_sources(manymat_tests PRIVATE routing/router_test.cpp vendor/vendor_test.cpp)
+  target_link_libraries(manymat_tests PRIVATE manymat_executor manymat_spy)
 endif()
 
 # A process for each type, so that its back ends share the matrices that it makes.

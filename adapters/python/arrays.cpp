@@ -12,6 +12,7 @@
 #include <functional>
 #include <numeric>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "result_memory.hpp"
@@ -97,6 +98,7 @@ Shape Shape::with(std::initializer_list<std::int64_t> more) const {
 }
 
 Arrays::Arrays(const char* op, std::initializer_list<Named> matrices) : op_(op) {
+  context_.explanation = std::exchange(wanted_explanation, nullptr);
   bool is_ready = true;
   for (const auto& [name, array] : matrices) {
     Array& input = inputs_.at(count_);

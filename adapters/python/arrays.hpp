@@ -18,6 +18,9 @@ namespace nb = nanobind;
 
 void import_numpy();
 
+/// While this is set, the thread's next call explains itself here and raises `StopIteration`.
+inline thread_local std::string* wanted_explanation = nullptr;
+
 struct Shape {
   int rank = 0;
   std::array<std::int64_t, max_rank + 2> extents{};
@@ -69,6 +72,7 @@ class Arrays {
       status = op(context_);
     }
     raise_if_failed(status);
+    if (context_.explanation != nullptr) throw nb::stop_iteration();
   }
 
   [[nodiscard]] nb::object finish(const Output& output) const;

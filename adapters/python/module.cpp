@@ -1,7 +1,9 @@
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <string_view>
@@ -138,6 +140,31 @@ nb::object qr(nb::handle a, std::string_view mode, nb::handle out) {
   return mode == "r" ? arrays.finish(r) : nb::make_tuple(arrays.finish(q), arrays.finish(r));
 }
 
+std::string explain(const nb::callable& call) {
+  std::string explanation;
+  wanted_explanation = &explanation;
+  try {
+    call();
+  } catch (const nb::python_error& error) {
+    wanted_explanation = nullptr;
+    if (!error.matches(PyExc_StopIteration)) throw;
+  }
+  return explanation;
+}
+
+nb::tuple tune_device(int kind, int index, const std::string& path,
+                      const std::function<void(double)>& progress) {
+  TuneReport report;
+  Status status;
+  {
+    const nb::gil_scoped_release unlocked;
+    status =
+        tune({static_cast<DeviceKind>(kind), index}, {.path = path, .progress = progress}, report);
+  }
+  Arrays::raise_if_failed(status);
+  return nb::make_tuple(report.path, report.shapes, report.shapes_left, report.failures);
+}
+
 nb::list list_devices() {
   nb::list list;
   for (const auto& [device, name] : devices())
@@ -166,6 +193,11 @@ NB_MODULE(_core, module) {
   module.def("devices", &python::list_devices);
   module.def("device_problem",
              [](int kind) { return check_device({static_cast<DeviceKind>(kind)}).message(); });
+  module.def("describe_providers", [](int kind, int index) {
+    return describe_providers({static_cast<DeviceKind>(kind), index});
+  });
+  module.def("explain", &python::explain);
+  module.def("tune", &python::tune_device);
   module.def("set_num_threads",
              [](int count) { python::Arrays::raise_if_failed(set_num_threads(count)); });
   module.def("get_num_threads", &get_num_threads);

@@ -23,6 +23,13 @@ struct Device {
 
 enum class InstructionSet { best, baseline, avx2, avx512 };
 
+/// Who serves a call on a GPU. Each vendor is a BLAS library and the solver that goes with it, and
+/// `vendor` is the first of them that can serve the call.
+enum class Provider { best, native, vendor, cublas, hipblas, rocblas };
+
+/// Whether a vendor factors and solves with its batched routines or its unbatched ones.
+enum class Batching { best, together, one_by_one };
+
 /// The caller's own threads, used in place of OpenMP's.
 class MANYMAT_API ThreadPool {
  public:
@@ -41,6 +48,12 @@ struct Context {
   ThreadPool* thread_pool = nullptr;
   /// `best` is the widest that the CPU has, or the one that `MANYMAT_INSTRUCTION_SET` names.
   InstructionSet instruction_set = InstructionSet::best;
+  /// `best` is the router's choice, or the one that `MANYMAT_PROVIDER` names.
+  Provider provider = Provider::best;
+  /// For a vendor that was asked for or has no costs, as far as it has both kinds.
+  Batching batching = Batching::best;
+  /// If set, the call checks its arguments, writes here who would serve it and why, and returns.
+  std::string* explanation = nullptr;
 };
 
 struct DeviceDescription {
@@ -59,6 +72,7 @@ MANYMAT_API std::vector<InstructionSet> instruction_sets();
 
 MANYMAT_API const char* name_of(DeviceKind kind);
 MANYMAT_API const char* name_of(InstructionSet instruction_set);
+MANYMAT_API const char* name_of(Provider provider);
 
 /// The most threads that a CPU call uses. It starts as OpenMP's default (`OMP_NUM_THREADS`).
 MANYMAT_API Status set_num_threads(int count);

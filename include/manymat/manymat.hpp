@@ -6,7 +6,7 @@
 /// may be exactly the input that its op names, and must not otherwise overlap any array of the
 /// call. `info` is int32 with the batch's shape, or `{}` to skip it. It receives 0 or LAPACK's
 /// 1-based index, and a failed member's result is NaN. GPU calls are queued on the context's
-/// stream; they neither allocate nor wait.
+/// stream. Native kernels neither allocate nor wait; a vendor does while its pool grows.
 
 #include <complex>
 #include <cstddef>
@@ -14,6 +14,7 @@
 #include "manymat/context.hpp"
 #include "manymat/export.h"
 #include "manymat/status.hpp"
+#include "manymat/tuning.hpp"
 #include "manymat/view.hpp"
 
 namespace manymat {

@@ -10,7 +10,7 @@ enum class StatusCode {
   invalid_argument,  ///< A shape, type, stride or option is wrong. Nothing was written.
   unavailable,       ///< The back end, device or kernel is not in this build or on this machine.
   out_of_memory,
-  device_error,  ///< The GPU runtime refused the launch.
+  device_error,  ///< The GPU runtime or a vendor's routine refused the work.
 };
 
 /// The outcome of a call as a whole. Members that fail numerically are reported through `info`.

@@ -33,6 +33,10 @@ constexpr std::size_t size_of(DataType type) {
   return type == DataType::float64 || type == DataType::complex64 ? 8 : 4;
 }
 
+constexpr bool has_imaginary_part(DataType type) {
+  return type == DataType::complex64 || type == DataType::complex128;
+}
+
 inline constexpr int max_rank = 16;
 
 /// A strided array that the caller owns. The last two axes of a batch of matrices are rows and

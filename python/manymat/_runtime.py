@@ -1,9 +1,13 @@
-"""Devices, threads and counters."""
+"""Devices, routing, threads and counters."""
 
 import operator
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
-from manymat import _core
+from manymat import _core, _linalg
+
+_OPS = ("matmul", "cholesky", "lu_factor", "lu_solve", "solve_triangular", "qr")
 
 
 class Device(NamedTuple):
@@ -15,6 +19,19 @@ class Device(NamedTuple):
 def devices() -> list[Device]:
     """The CPU, then each GPU that this build can use."""
     return [Device(*device) for device in _core.devices()]
+
+
+def explain(op: str | Callable[..., Any], *arrays: Any, **options: Any) -> str:
+    """Who would serve `op(*arrays, **options)`, and why. The text starts with the provider's name.
+
+    `op` is one of manymat's functions, or its name. Nothing is computed.
+    """
+    for name in _OPS:
+        function = getattr(_linalg, name)
+        if op is function or (isinstance(op, str) and op == name):
+            return _core.explain(partial(function, *arrays, **options))
+    got = repr(op) if isinstance(op, str) or callable(op) else type(op).__name__
+    raise ValueError(f"explain: expected op to be one of {', '.join(_OPS)}, got {got}")
 
 
 def set_num_threads(n: int) -> None:

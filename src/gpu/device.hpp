@@ -1,13 +1,11 @@
 #pragma once
 
-/// The host side of a GPU: what a card allows, and how a kernel is started on it.
+/// The host side of a GPU: what a card allows, and how a kernel is started on it. Errors are
+/// thrown as `Failure`.
 
 #include <cstdint>
-#include <string>
-#include <vector>
 
 #include "manymat/context.hpp"
-#include "manymat/status.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -31,9 +29,8 @@ struct __attribute__((aligned(Bytes), may_alias)) Word {
   std::uint32_t parts[Bytes / 4];
 };
 
-Status list_devices(std::vector<std::string>& names);
-Status query_limits(int device_index, DeviceLimits& limits);
-Status launch_entry(const void* entry, const void* argument, const Grid& grid,
-                    const Context& context);
+DeviceLimits query_limits(int device_index);
+void launch_entry(const void* entry, const void* argument, const Grid& grid,
+                  const Context& context);
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -4,7 +4,6 @@
 /// product. Any thread takes any item, so every size fills its lanes and none needs a size class.
 
 #include <algorithm>
-#include <initializer_list>
 #include <numeric>
 
 #include "gpu/staging.hpp"
@@ -13,15 +12,10 @@ namespace manymat::MANYMAT_TARGET {
 
 inline constexpr int item_threads = 256;
 
-/// Whether one member of all these operands leaves room for a few blocks on a multiprocessor.
 template <class T>
-bool fits_on_chip(std::initializer_list<const Operand*> operands, const DeviceLimits& limits) {
-  Offset bytes = 4 * chunk_bytes;
-  for (const Operand* operand : operands) {
-    if (operand->elements() > 8192) return false;
-    bytes += SharedTile<T>::like(*operand).member_bytes();
-  }
-  return bytes <= std::min(limits.shared_bytes, 72 << 10);
+StagedLines staged_lines(const Operand& operand) {
+  const Operand lines = operand.by_lines();
+  return {lines.rows, lines.columns, sizeof(T)};
 }
 
 struct ItemBlock {

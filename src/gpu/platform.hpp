@@ -1,6 +1,7 @@
 #pragma once
 
-/// Every difference between CUDA and HIP. The tests' host executor supplies the same names.
+/// Every difference between CUDA and HIP in kernels. The tests' host executor supplies the same
+/// names.
 
 #ifdef MANYMAT_PLATFORM_HEADER
 #include MANYMAT_PLATFORM_HEADER
@@ -8,7 +9,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 
 #include "algorithms/target.hpp"
 #include "gpu/device.hpp"
@@ -34,13 +34,6 @@ using DeviceProperties = hipDeviceProp_t;
 inline constexpr auto wave_size_attribute = hipDeviceAttributeWarpSize;
 inline constexpr auto shared_bytes_attribute = hipDeviceAttributeMaxSharedMemoryPerBlock;
 inline constexpr int shared_bytes_without_asking = 160 << 10;
-inline constexpr RuntimeError no_kernel_for_device = hipErrorNoBinaryForGpu;
-inline constexpr const char* architectures_option = "CMAKE_HIP_ARCHITECTURES";
-
-inline std::string architecture_of(const DeviceProperties& properties) {
-  const std::string with_features = properties.gcnArchName;
-  return with_features.substr(0, with_features.find(':'));
-}
 
 #else
 
@@ -48,12 +41,6 @@ using DeviceProperties = cudaDeviceProp;
 inline constexpr auto wave_size_attribute = cudaDevAttrWarpSize;
 inline constexpr auto shared_bytes_attribute = cudaDevAttrMaxSharedMemoryPerBlockOptin;
 inline constexpr int shared_bytes_without_asking = 48 << 10;
-inline constexpr RuntimeError no_kernel_for_device = cudaErrorNoKernelImageForDevice;
-inline constexpr const char* architectures_option = "CMAKE_CUDA_ARCHITECTURES";
-
-inline std::string architecture_of(const DeviceProperties& properties) {
-  return std::to_string(10 * properties.major + properties.minor);
-}
 
 #endif
 
@@ -114,6 +101,7 @@ MANYMAT_KERNEL_CODE void wave_sync() {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
+MANYMAT_KERNEL_CODE void hold_back_loads() { __builtin_amdgcn_sched_barrier(0); }
 MANYMAT_KERNEL_CODE bool wave_any(bool condition) { return __any(condition) != 0; }
 
 template <class T>
@@ -129,6 +117,8 @@ MANYMAT_KERNEL_CODE T shuffle(T value, int lane, int width) {
 #else
 
 MANYMAT_KERNEL_CODE void wave_sync() { __syncwarp(); }
+/// Stops the compiler from moving later loads above this point, where it would spill to do so.
+MANYMAT_KERNEL_CODE void hold_back_loads() {}
 MANYMAT_KERNEL_CODE bool wave_any(bool condition) { return __any_sync(~0U, condition) != 0; }
 
 /// The `value`, of 4 or 8 bytes, of the lane whose number is this one's xor `lane_mask` (below 32).
@@ -186,8 +176,8 @@ __global__ void __launch_bounds__(Kernel::max_threads)
 
 /// Queues `kernel()` on every thread of a grid, on the context's device and stream.
 template <class Kernel>
-Status launch(const Kernel& kernel, const Grid& grid, const Context& context) {
-  return launch_entry(reinterpret_cast<const void*>(&kernel_entry<Kernel>), &kernel, grid, context);
+void launch(const Kernel& kernel, const Grid& grid, const Context& context) {
+  launch_entry(reinterpret_cast<const void*>(&kernel_entry<Kernel>), &kernel, grid, context);
 }
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -34,11 +34,11 @@ struct SizeClass {
 
 /// Calls `visit(SizeClass)` for the smallest class that holds `size`.
 template <class T, class Tuning = ResidentTuning, int N = 1, class Visit>
-Status with_size_class(int size, Visit visit) {
+void with_size_class(int size, Visit visit) {
   if constexpr (N < largest_resident_size) {
     if (size > N) return with_size_class<T, Tuning, N + (N < 2 ? 1 : 2)>(size, visit);
   }
-  return visit(SizeClass<T, N, Tuning>{});
+  visit(SizeClass<T, N, Tuning>{});
 }
 
 inline bool is_resident(const Operand& a) {

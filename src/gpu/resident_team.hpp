@@ -13,6 +13,8 @@ class ResidentTeam : public WaveTeam<Lanes> {
   static constexpr int slots = (N + Lanes - 1) / Lanes;
   static constexpr int chunks = (N + per_chunk - 1) / per_chunk;
 
+  static constexpr std::size_t most_lane_bytes = 800;
+
   struct __attribute__((aligned(chunk_bytes), may_alias)) Chunk {
     T at[per_chunk];
   };
@@ -69,6 +71,8 @@ class ResidentTeam : public WaveTeam<Lanes> {
   [[nodiscard]] MANYMAT_KERNEL_CODE auto read_board() const {
     this->sync();
     return [board = board_](int j) MANYMAT_INLINE_LAMBDA {
+      // A whole line of loads in flight beside the member would not fit in a lane's registers.
+      if ((slots + 1) * N * sizeof(T) > most_lane_bytes && j % 8 == 0) hold_back_loads();
       const Chunk chunk = board[j / per_chunk];
       return chunk.at[j % per_chunk];
     };

@@ -8,10 +8,9 @@
 #include <cstdint>
 
 #include "algorithms/matrix.hpp"
+#include "routing/on_chip.hpp"
 
 namespace manymat::MANYMAT_TARGET {
-
-inline constexpr int chunk_bytes = 16;
 
 /// Division as one multiplication, exact while dividend times divisor is below 2^31.
 struct FastDivisor {
@@ -39,16 +38,12 @@ struct SharedTile {
   int byte_offset = 0;
   int member_stride = 0, row_stride = 0, column_stride = 0;
 
-  /// The layout of `operand`'s own members, so that they can move in chunks. Lines and members are
-  /// padded to an odd number of chunks where they are whole ones, which spreads them over the
-  /// banks.
+  /// The layout of `operand`'s own members, so that they can move in chunks.
   static SharedTile like(const Operand& operand) {
-    const auto padded = [](int elements) {
-      return elements > 0 && elements % (2 * per_chunk) == 0 ? elements + per_chunk : elements;
-    };
     const Operand lines = operand.by_lines();
-    const int pitch = lines.rows > 1 ? padded(lines.columns) : lines.columns;
-    const int member = padded(lines.rows * pitch);
+    const PaddedLayout layout(lines.rows, lines.columns, sizeof(T));
+    const auto pitch = static_cast<int>(layout.pitch);
+    const auto member = static_cast<int>(layout.elements);
     return operand.lines_are_rows() ? SharedTile{0, member, pitch, 1}
                                     : SharedTile{0, member, 1, pitch};
   }
@@ -219,7 +214,7 @@ struct StagedBatch {
 
 /// Launches a kernel whose `staged` has its batch and members per block.
 template <class Kernel>
-Status launch_staged(Kernel kernel, int threads, int shared_bytes, const Context& context) {
+void launch_staged(Kernel kernel, int threads, int shared_bytes, const Context& context) {
   StagedBatch& staged = kernel.staged;
   for (; staged.first < staged.batch.count;
        staged.first += Offset{most_grid_blocks} * staged.members_per_block) {
@@ -227,9 +222,8 @@ Status launch_staged(Kernel kernel, int threads, int shared_bytes, const Context
     const Offset blocks = (left + staged.members_per_block - 1) / staged.members_per_block;
     const Grid grid{static_cast<int>(std::min<Offset>(blocks, most_grid_blocks)), threads,
                     shared_bytes};
-    if (Status status = launch(kernel, grid, context); !status.ok()) return status;
+    launch(kernel, grid, context);
   }
-  return {};
 }
 
 }  // namespace manymat::MANYMAT_TARGET

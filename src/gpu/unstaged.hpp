@@ -9,16 +9,23 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+struct MemberRange {
+  Offset first, end;
+};
+
+inline MemberRange members_of(const Batch& batch) { return {0, batch.count}; }
+
 /// Blocks take members in turn, and `Work` is called as `work(team, index)`.
 template <class Work>
 struct BlockPerMember {
   static constexpr int max_threads = BlockTeam::max_threads;
 
   Work work;
+  MemberRange members;
 
   MANYMAT_KERNEL_CODE void operator()() const {
     BlockTeam team;
-    for (Offset index = block_index(); index < work.problem.batch.count; index += grid_size()) {
+    for (Offset index = members.first + block_index(); index < members.end; index += grid_size()) {
       work(team, index);
       team.sync();
     }
@@ -27,13 +34,14 @@ struct BlockPerMember {
 
 /// The size of the team follows from the shape alone, since it fixes the order of sums.
 template <class Work>
-Status launch_block_per_member(const Work& work, const DeviceLimits& limits, const Context& context,
-                               Offset most_blocks = most_grid_blocks) {
+void launch_block_per_member(const Work& work, MemberRange members, const Context& context,
+                             Offset most_blocks = most_grid_blocks) {
+  const DeviceLimits limits = query_limits(context.device.index);
   const int side = std::min(std::max(work.problem.a.rows, work.problem.a.columns), 256);
   const int threads =
       std::max(1, (side + limits.wave_size - 1) / limits.wave_size) * limits.wave_size;
-  const auto blocks = static_cast<int>(std::min(work.problem.batch.count, most_blocks));
-  return launch(BlockPerMember<Work>{work}, {blocks, threads, BlockTeam::shared_bytes}, context);
+  const auto blocks = static_cast<int>(std::min(members.end - members.first, most_blocks));
+  launch(BlockPerMember<Work>{work, members}, {blocks, threads, BlockTeam::shared_bytes}, context);
 }
 
 /// Threads take the `items` of each member in turn, and `Work` is called as `work(index, item)`.
@@ -42,24 +50,25 @@ struct ThreadPerItem {
   static constexpr int max_threads = 128;
 
   Work work;
+  MemberRange members;
   Offset items;
 
   MANYMAT_KERNEL_CODE void operator()() const {
-    const Offset total = work.problem.batch.count * items;
+    const Offset total = (members.end - members.first) * items;
     for (Offset each = Offset{block_index()} * block_size() + thread_index(); each < total;
          each += Offset{grid_size()} * block_size()) {
-      work(each / items, each % items);
+      work(members.first + each / items, each % items);
     }
   }
 };
 
 template <class Work>
-Status launch_thread_per_item(const Work& work, Offset items, const Context& context) {
+void launch_thread_per_item(const Work& work, MemberRange members, Offset items,
+                            const Context& context) {
   constexpr int threads = ThreadPerItem<Work>::max_threads;
-  const Offset blocks = (work.problem.batch.count * items + threads - 1) / threads;
-  return launch(ThreadPerItem<Work>{work, items},
-                {static_cast<int>(std::min<Offset>(blocks, most_grid_blocks)), threads, 0},
-                context);
+  const Offset blocks = ((members.end - members.first) * items + threads - 1) / threads;
+  launch(ThreadPerItem<Work>{work, members, items},
+         {static_cast<int>(std::min<Offset>(blocks, most_grid_blocks)), threads, 0}, context);
 }
 
 }  // namespace manymat::MANYMAT_TARGET

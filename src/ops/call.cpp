@@ -10,12 +10,7 @@ namespace {
 constexpr std::int64_t largest_side = std::int64_t{1} << 30;
 
 const char* name_of(DataType type) {
-  constexpr std::array names = {"float32", "float64", "complex64", "complex128", "int32"};
-  return names.at(static_cast<std::size_t>(type));
-}
-
-bool is_complex(DataType type) {
-  return type == DataType::complex64 || type == DataType::complex128;
+  return type == DataType::int32 ? "int32" : type_names.at(static_cast<std::size_t>(type));
 }
 
 std::string joined(std::span<const std::int64_t> extents) {
@@ -60,7 +55,7 @@ void check_memory(const char* name, const ConstView& view, DeviceKind device) {
 
   // GPUs load a complex number in one instruction.
   std::size_t alignment = size_of(view.type);
-  if (is_complex(view.type) && device == DeviceKind::cpu) alignment /= 2;
+  if (has_imaginary_part(view.type) && device == DeviceKind::cpu) alignment /= 2;
   if (view.indirect) alignment = alignof(void*);
   if (const auto excess = reinterpret_cast<std::uintptr_t>(view.data) & (alignment - 1)) {
     refuse(name, "be aligned to " + std::to_string(alignment) + " bytes",
@@ -224,7 +219,7 @@ Offset Call::merge_axes(Batch& batch) {
     for (const Argument& each : arguments)
       each.operand->batch_strides[axis] = each.batch_strides[axis];
   }
-  for (const Argument& each : arguments) each.operand->conjugated &= is_complex(type_);
+  for (const Argument& each : arguments) each.operand->conjugated &= has_imaginary_part(type_);
   return launches;
 }
 
@@ -237,6 +232,16 @@ void Call::move_to_launch(Offset launch, int inner_rank) {
     }
     each.operand->data = static_cast<char*>(each.data) + offset * each.step_bytes;
   }
+}
+
+Choice Call::choose(const Place& place, const Workload& workload) const {
+  if (place.card != nullptr) return choose_route(*place.card, workload, context_);
+  wanted_provider(context_);  // A misspelt name is refused on the CPU too.
+  if (context_.explanation != nullptr) {
+    *context_.explanation = std::string("native (manymat's ") + name_of(place.instruction_set) +
+                            " kernel): the CPU has no other provider";
+  }
+  return {};
 }
 
 Status Call::left_out_of_build() const {

@@ -12,6 +12,8 @@
 
 #include "manymat/manymat.hpp"
 #include "ops/call_counts.hpp"
+#include "routing/backends.hpp"
+#include "routing/failure.hpp"
 #include "routing/router.hpp"
 
 namespace manymat {
@@ -56,14 +58,23 @@ class Call {
   /// Runs the kernel on `problem`, which holds the operands.
   template <class Problem>
   Status run(Problem& problem) {
-    const Backend* backend = nullptr;
-    if (Status status = find_backend(context_, backend); !status.ok()) return status;
-    const Kernel<Problem> kernel = backend->kernel<Problem>(type_);
-    if (kernel == nullptr) return left_out_of_build();
+    const Place place = find_place(context_);
+    const Kernels<Problem>& kernels = place.backend.kernels<Problem>(type_);
+    if (kernels.native == nullptr) return left_out_of_build();
     const Offset launches = merge_axes(problem.batch);
+    if (launches == 0) return {};
+    const Choice choice = choose(place, workload_of(problem, type_));
+    if (context_.explanation != nullptr) return {};
+
+    const auto around_vendor = [&](VendorRoutines& vendor) {
+      kernels.around_vendor(problem, vendor);
+    };
     for (Offset launch = 0; launch < launches; ++launch) {
       if (launches > 1) move_to_launch(launch, problem.batch.rank);
-      if (Status status = kernel(problem, context_); !status.ok()) return status;
+      if (choice.route.provider == Provider::native ||
+          !run_on_vendor(*place.card, choice, context_, around_vendor)) {
+        kernels.native(problem, context_);
+      }
     }
     return {};
   }
@@ -87,6 +98,7 @@ class Call {
   /// kernel. Returns the number of launches that the rest need.
   Offset merge_axes(Batch& batch);
   void move_to_launch(Offset launch, int inner_rank);
+  [[nodiscard]] Choice choose(const Place& place, const Workload& workload) const;
   [[nodiscard]] Status left_out_of_build() const;
 
   const Context& context_;
@@ -99,17 +111,20 @@ class Call {
 
 /// Runs the body of an op, and gives its errors the op's name.
 template <class Body>
-Status serve(Op op, Body body) {
+Status serve(Op op, const Context& context, Body body) {
+  if (context.explanation != nullptr) *context.explanation = "none: the result is empty";
   Status status;
   try {
     status = body();
   } catch (const ArgumentError& error) {
     status = {StatusCode::invalid_argument, error.what()};
+  } catch (const Failure& failure) {
+    status = failure.status();
   } catch (const std::bad_alloc&) {
     status = {StatusCode::out_of_memory, "could not allocate its workspace"};
   }
   if (!status.ok()) return {status.code(), name_of(op) + (": " + status.message())};
-  count_call(op);
+  if (context.explanation == nullptr) count_call(op);
   return status;
 }
 

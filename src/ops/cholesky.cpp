@@ -4,7 +4,7 @@ namespace manymat {
 
 Status cholesky(const ConstView& a, const View& factor, const View& info, Triangle triangle,
                 const Context& context) {
-  return serve(Op::cholesky, [&] {
+  return serve(Op::cholesky, context, [&] {
     const auto n = square_order("a", a);
     Call call(context, a, "factor", factor);
     CholeskyProblem problem;

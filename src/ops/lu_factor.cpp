@@ -6,7 +6,7 @@ namespace manymat {
 
 Status lu_factor(const ConstView& a, const View& lu, const View& pivots, const View& info,
                  PivotBase pivot_base, const Context& context) {
-  return serve(Op::lu_factor, [&] {
+  return serve(Op::lu_factor, context, [&] {
     const auto [m, n] = matrix_shape("a", a);
     Call call(context, a, "lu", lu);
     LuProblem problem;

@@ -4,7 +4,7 @@ namespace manymat {
 
 Status lu_solve(const ConstView& lu, const ConstView& pivots, const ConstView& b, const View& x,
                 const View& info, const LuSolveOptions& options, const Context& context) {
-  return serve(Op::lu_solve, [&] {
+  return serve(Op::lu_solve, context, [&] {
     const auto n = square_order("lu", lu);
     const auto columns = matrix_shape("b", b).columns;
     Call call(context, lu, "x", x);

@@ -4,7 +4,7 @@ namespace manymat {
 
 Status matmul(const ConstView& a, const ConstView& b, const View& c, const MatmulOptions& options,
               const Context& context) {
-  return serve(Op::matmul, [&] {
+  return serve(Op::matmul, context, [&] {
     const auto [m, depth] = matrix_shape("a", a);
     const auto n = matrix_shape("b", b).columns;
     Call call(context, a, "c", c);
@@ -14,8 +14,7 @@ Status matmul(const ConstView& a, const ConstView& b, const View& c, const Matmu
     call.input(problem.a, "a", a, {m, depth});
     call.input(problem.b, "b", b, {depth, n});
     call.output(problem.c, "c", c, {m, n});
-    const bool is_real = a.type == DataType::float32 || a.type == DataType::float64;
-    if (is_real && (options.alpha.imag() != 0 || options.beta.imag() != 0)) {
+    if (!has_imaginary_part(a.type) && (options.alpha.imag() != 0 || options.beta.imag() != 0)) {
       throw ArgumentError("expected real alpha and beta for real matrices, got an imaginary part");
     }
     if (m == 0 || n == 0) return Status();

@@ -6,7 +6,7 @@
 namespace manymat {
 
 Status qr(const ConstView& a, const View& q, const View& r, const Context& context) {
-  return serve(Op::qr, [&] {
+  return serve(Op::qr, context, [&] {
     const auto [m, n] = matrix_shape("a", a);
     const auto inner = matrix_shape("r", r).rows == m ? m : std::min(m, n);
     Call call(context, a, "r", r);
@@ -40,7 +40,7 @@ std::size_t qr_workspace_bytes(const ConstView& a, const ConstView& r, const Con
 }
 
 Status qr_raw(const ConstView& a, const View& reflectors, const View& tau, const Context& context) {
-  return serve(Op::qr, [&] {
+  return serve(Op::qr, context, [&] {
     const auto [m, n] = matrix_shape("a", a);
     Call call(context, a, "reflectors", reflectors);
     QrProblem problem;

@@ -4,7 +4,7 @@ namespace manymat {
 
 Status solve_triangular(const ConstView& a, const ConstView& b, const View& x, const View& info,
                         const TriangularOptions& options, const Context& context) {
-  return serve(Op::solve_triangular, [&] {
+  return serve(Op::solve_triangular, context, [&] {
     const auto n = square_order("a", a);
     const bool is_left = options.side == Side::left;
     auto [rows, columns] = matrix_shape("b", b);

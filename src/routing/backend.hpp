@@ -1,36 +1,48 @@
 #pragma once
 
 #include <array>
-#include <string>
 #include <tuple>
-#include <vector>
 
 #include "manymat/context.hpp"
-#include "manymat/status.hpp"
 #include "manymat/view.hpp"
+#include "routing/gpu_runtime.hpp"
 #include "routing/problem.hpp"
 
 namespace manymat {
 
-template <class Problem>
-using Kernel = Status (*)(const Problem&, const Context&);
+class VendorRoutines;
 
-/// Indexed by `DataType`; null where a development build leaves the kernel out.
+/// Errors are thrown as `Failure`.
 template <class Problem>
-using KernelsByType = std::array<Kernel<Problem>, 4>;
+struct Kernels {
+  /// Null where a development build leaves it out.
+  void (*native)(const Problem&, const Context&) = nullptr;
+  /// GPU back ends only: what goes around a vendor's routines to keep the contract.
+  void (*around_vendor)(const Problem&, VendorRoutines&) = nullptr;
+};
 
 /// The kernels for one CPU instruction set or one GPU platform.
-struct Backend {
-  std::tuple<KernelsByType<MatmulProblem>, KernelsByType<CholeskyProblem>, KernelsByType<LuProblem>,
-             KernelsByType<SolveProblem>, KernelsByType<QrProblem>>
-      kernels{};
-  /// GPU back ends only: the name of each card.
-  Status (*list_devices)(std::vector<std::string>& names) = nullptr;
+class Backend {
+ public:
+  template <class Problem>
+  [[nodiscard]] const Kernels<Problem>& kernels(DataType type) const {
+    return std::get<ByType<Problem>>(table_)[static_cast<std::size_t>(type)];
+  }
 
   template <class Problem>
-  [[nodiscard]] Kernel<Problem> kernel(DataType type) const {
-    return std::get<KernelsByType<Problem>>(kernels)[static_cast<std::size_t>(type)];
+  void add(DataType type, Kernels<Problem> kernels) {
+    std::get<ByType<Problem>>(table_)[static_cast<std::size_t>(type)] = kernels;
   }
+
+  GpuRuntime* runtime = nullptr;  ///< GPU back ends only.
+
+ private:
+  template <class Problem>
+  using ByType = std::array<Kernels<Problem>, 4>;
+
+  std::tuple<ByType<MatmulProblem>, ByType<CholeskyProblem>, ByType<LuProblem>,
+             ByType<SolveProblem>, ByType<QrProblem>>
+      table_{};
 };
 
 /// The one symbol that a GPU back end's library exports.

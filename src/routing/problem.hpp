@@ -72,6 +72,15 @@ struct Operand {
            (batch.count == 1 || batch_strides[0] == elements());
   }
 
+  /// The `height` x `width` part of each member that starts at (i, j).
+  [[nodiscard]] Operand block(int i, int j, int height, int width) const {
+    Operand result = *this;
+    result.rows = height;
+    result.columns = width;
+    result.origin += i * row_stride + j * column_stride;
+    return result;
+  }
+
   [[nodiscard]] Operand transposed() const {
     Operand result = *this;
     result.rows = columns;
@@ -134,8 +143,5 @@ struct QrProblem {
     return tau.data != nullptr ? 0 : a.elements() + steps;
   }
 };
-
-/// Up to this many rows and columns, a GPU keeps a member on chip and needs no workspace.
-inline constexpr int largest_resident_size = 32;
 
 }  // namespace manymat

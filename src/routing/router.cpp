@@ -1,178 +1,193 @@
 #include "routing/router.hpp"
 
-#include <dlfcn.h>
-
-#include <array>
+#include <algorithm>
 #include <cstdlib>
-#include <filesystem>
-#include <string_view>
+#include <iomanip>
+#include <optional>
+#include <sstream>
+
+#include "routing/cost_file.hpp"
+#include "routing/failure.hpp"
 
 namespace manymat {
-
-namespace baseline {
-Backend backend();
-}
-namespace avx2 {
-Backend backend();
-}
-namespace avx512 {
-Backend backend();
-}
-
 namespace {
 
-struct CpuBackend {
-  InstructionSet instruction_set;
-  Backend backend;
-};
+/// Without costs: whether members are so few and large that each fills the card by itself.
+bool suits_one_by_one(const Workload& workload) {
+  constexpr int side_for_each_member = 64;
+  return workload.count <= workload.shape.longest() / side_for_each_member;
+}
 
-/// What this build has and this CPU runs, narrowest first.
-const std::vector<CpuBackend>& cpu_backends() {
-  static const std::vector<CpuBackend> backends = [] {
-    std::vector<CpuBackend> found;
-#ifdef MANYMAT_HAS_BASELINE
-    found.push_back({InstructionSet::baseline, baseline::backend()});
-#endif
-#ifdef MANYMAT_HAS_AVX2
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-      found.push_back({InstructionSet::avx2, avx2::backend()});
+class Router {
+ public:
+  Router(Card& card, const Workload& workload, const Context& context)
+      : card_(card), workload_(workload), context_(context) {}
+
+  Choice choose() {
+    const Provider wanted = wanted_provider(context_);
+    if (workload_.is_empty()) return explained({}, "the members are empty");
+    if (wanted != Provider::best) {
+      return explained({forced(wanted), false}, context_.provider == wanted
+                                                    ? "the context asks for it"
+                                                    : "MANYMAT_PROVIDER asks for it");
     }
-#endif
-#ifdef MANYMAT_HAS_AVX512
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
-      found.push_back({InstructionSet::avx512, avx512::backend()});
+
+    costs_ = &card_.costs();
+    const bool allows_native = !costs_->rejects(workload_, Provider::native);
+    const ShapeCosts* const measured = costs_->nearest(workload_);
+    if (const auto route = measured != nullptr ? cheapest(*measured) : std::nullopt) {
+      return explained({*route, allows_native}, "it is the cheapest", measured);
     }
-#endif
-    return found;
-  }();
-  return backends;
-}
+    for (const Provider provider : card_.vendors_for(workload_.task)) {
+      const Route route{provider, is_one_by_one()};
+      if (obstacle(route) != nullptr) continue;
+      return explained({route, allows_native},
+                       "without costs for it, a vendor comes first; `manymat tune` measures them");
+    }
+    if (allows_native) return explained({}, "no vendor can serve it");
+    throw Failure(StatusCode::unavailable,
+                  "no provider is left: the native kernel failed its check, "
+                  "as " +
+                      costs_->source() + " records" + passed_over());
+  }
 
-Status find_cpu_backend(InstructionSet wanted, const CpuBackend*& found) {
-  static const std::string from_environment = [] {
-    const char* value = std::getenv("MANYMAT_INSTRUCTION_SET");
-    return value != nullptr ? value : "";
-  }();
-  const bool is_default = wanted == InstructionSet::best;
-  if (is_default && from_environment.empty() && !cpu_backends().empty()) {
-    found = &cpu_backends().back();
-    return {};
+ private:
+  [[nodiscard]] bool is_one_by_one() const {
+    if (workload_.task == Task::matmul) return false;
+    if (context_.batching == Batching::best) return suits_one_by_one(workload_);
+    return context_.batching == Batching::one_by_one;
   }
-  const std::string_view name = is_default ? from_environment.c_str() : name_of(wanted);
-  for (const CpuBackend& candidate : cpu_backends()) {
-    found = &candidate;
-    if (name == name_of(candidate.instruction_set)) return {};
-  }
-  std::string message = is_default ? "MANYMAT_INSTRUCTION_SET" : "the context";
-  message.append(" asks for '").append(name).append("', but this build and CPU have only:");
-  for (const InstructionSet available : instruction_sets()) {
-    message.append(" ").append(name_of(available));
-  }
-  return {StatusCode::unavailable, message};
-}
 
-struct GpuLibrary {
-  const Backend* backend = nullptr;
-  Status status;
+  /// Why a route cannot be taken, or null. This is what loads a vendor's libraries.
+  [[nodiscard]] const char* obstacle(Route route) const {
+    if (costs_ != nullptr && costs_->rejects(workload_, route.provider)) {
+      return "it failed the check of `manymat tune`";
+    }
+    if (route.provider == Provider::native) return nullptr;
+    Vendor* const vendor = card_.vendor(route.provider);
+    return vendor != nullptr ? vendor->obstacle(workload_, route.one_by_one)
+                             : "it is for another maker's cards";
+  }
+
+  [[nodiscard]] Route forced(Provider wanted) const {
+    if (wanted == Provider::native) return {};
+    const auto providers =
+        wanted == Provider::vendor ? card_.vendors_for(workload_.task) : std::span(&wanted, 1);
+    for (const bool one_by_one : {is_one_by_one(), !is_one_by_one()}) {
+      for (const Provider provider : providers) {
+        if (obstacle({provider, one_by_one}) == nullptr) return {provider, one_by_one};
+      }
+    }
+    std::string message = "the provider that was asked for cannot serve this call";
+    for (const Provider provider : providers) {
+      message.append("; ").append(name_of(provider)).append(": ");
+      message.append(obstacle({provider, is_one_by_one()}));
+    }
+    throw Failure(StatusCode::unavailable, message);
+  }
+
+  /// Asks only whether the cheapest can be taken, so that a dearer vendor is never loaded.
+  [[nodiscard]] std::optional<Route> cheapest(const ShapeCosts& measured) const {
+    std::pair<float, const ShapeCosts::Curve*> refused{0, nullptr};
+    for (;;) {
+      auto best = refused;
+      for (const ShapeCosts::Curve& curve : measured.curves) {
+        const std::pair candidate{measured.microseconds(curve, workload_.count), &curve};
+        if (candidate > refused && (best == refused || candidate < best)) best = candidate;
+      }
+      if (best == refused) break;
+      if (obstacle(best.second->route) == nullptr) return best.second->route;
+      refused = best;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::string passed_over() const {
+    std::string text;
+    for (const Provider provider : card_.vendors_for(workload_.task)) {
+      if (const char* const why = obstacle({provider, is_one_by_one()})) {
+        text.append("; not ").append(name_of(provider)).append(": ").append(why);
+      }
+    }
+    return text;
+  }
+
+  Choice explained(Choice choice, const char* reason, const ShapeCosts* measured = nullptr) const {
+    if (context_.explanation != nullptr) explain(choice.route, reason, measured);
+    return choice;
+  }
+
+  void explain(Route route, const char* reason, const ShapeCosts* measured) const {
+    std::ostringstream text;
+    text << name_of(route.provider) << " (";
+    if (route.provider == Provider::native) {
+      text << "manymat's " << name_of(card_.device.kind) << " kernel";
+    } else {
+      text << card_.vendor(route.provider)->describe(workload_, route.one_by_one);
+    }
+    text << "): " << reason;
+    if (measured != nullptr) {
+      const MemberShape shape = measured->shape;
+      text << " by " << costs_->source() << ", for " << workload_.count << " of " << shape.rows
+           << " x " << shape.columns;
+      if (shape.depth > 0) text << " with " << shape.depth << " terms";
+      for (const ShapeCosts::Curve& curve : measured->curves) {
+        text << "; " << name_of(curve.route) << ' ' << std::fixed << std::setprecision(1)
+             << measured->microseconds(curve, workload_.count) << " us";
+        if (const char* const why = obstacle(curve.route)) text << ", but " << why;
+      }
+    } else if (costs_ != nullptr) {
+      text << passed_over();
+    }
+    *context_.explanation = text.str();
+  }
+
+  Card& card_;
+  const Workload& workload_;
+  const Context& context_;
+  const Costs* costs_ = nullptr;  ///< Not read for a provider that was asked for.
 };
-
-/// A GPU back end is a library beside this one, so that the core loads on any machine.
-GpuLibrary load_gpu_library(DeviceKind kind) {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&load_gpu_library), &self);
-  const std::string name = name_of(kind);
-  const auto path =
-      std::filesystem::path(self.dli_fname).replace_filename("libmanymat_" + name + ".so");
-  if (!std::filesystem::exists(path)) {
-    const std::string option = kind == DeviceKind::cuda ? "MANYMAT_CUDA" : "MANYMAT_HIP";
-    return {nullptr,
-            {StatusCode::unavailable, "this build has no " + name + " back end; rebuild with " +
-                                          option + "=ON in the environment or as a CMake option"}};
-  }
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, "manymat_gpu_backend") : nullptr;
-  if (entry == nullptr) {
-    return {nullptr,
-            {StatusCode::unavailable, "the " + name + " back end did not load: " + dlerror()}};
-  }
-  return {reinterpret_cast<decltype(&manymat_gpu_backend)>(entry)(), {}};
-}
-
-template <DeviceKind Kind>
-GpuLibrary& gpu_library() {
-  static GpuLibrary library = load_gpu_library(Kind);
-  return library;
-}
-
-GpuLibrary& gpu_library(DeviceKind kind) {
-  return kind == DeviceKind::cuda ? gpu_library<DeviceKind::cuda>()
-                                  : gpu_library<DeviceKind::hip>();
-}
-
-Status list_gpus(DeviceKind kind, std::vector<std::string>& names) {
-  const GpuLibrary& library = gpu_library(kind);
-  return library.backend != nullptr ? library.backend->list_devices(names) : library.status;
-}
 
 }  // namespace
 
-Status find_backend(const Context& context, const Backend*& backend) {
-  if (context.device.kind != DeviceKind::cpu) {
-    const GpuLibrary& library = gpu_library(context.device.kind);
-    backend = library.backend;
-    return library.status;
+Provider wanted_provider(const Context& context) {
+  static const Provider from_environment = [] {
+    const char* const value = std::getenv("MANYMAT_PROVIDER");
+    if (value == nullptr || *value == '\0') return Provider::best;
+    const auto* const found = std::ranges::find(provider_names, std::string_view(value));
+    if (found != provider_names.end()) return static_cast<Provider>(found - provider_names.begin());
+    std::string message = "expected MANYMAT_PROVIDER to be one of ";
+    for (const char* const name : provider_names) message.append(name).append(", ");
+    throw Failure(StatusCode::invalid_argument, message.append("got '").append(value).append("'"));
+  }();
+  return context.provider != Provider::best ? context.provider : from_environment;
+}
+
+Choice choose_route(Card& card, const Workload& workload, const Context& context) {
+  return Router(card, workload, context).choose();
+}
+
+bool run_on_vendor(Card& card, Choice choice, const Context& context,
+                   const std::function<void(VendorRoutines&)>& work) {
+  try {
+    card.runtime.on_device(card.device.index, [&] {
+      // A graph would keep using the workspace after the next call has taken it.
+      if (card.runtime.is_capturing(context.stream)) {
+        throw Failure(StatusCode::unavailable, std::string(name_of(choice.route.provider)) +
+                                                   " cannot be captured in a graph");
+      }
+      card.vendor(choice.route.provider)->serve(context, choice.route.one_by_one, work);
+    });
+  } catch (const Failure& failure) {
+    // Handles and memory are taken before anything is overwritten.
+    if (choice.allows_native && failure.code != StatusCode::device_error) return false;
+    throw;
   }
-  const CpuBackend* found = nullptr;
-  Status status = find_cpu_backend(context.instruction_set, found);
-  if (status.ok()) backend = &found->backend;
-  return status;
+  return true;
 }
 
-void set_gpu_backend(DeviceKind kind, const Backend* backend) { gpu_library(kind) = {backend, {}}; }
-
-std::vector<InstructionSet> instruction_sets() {
-  std::vector<InstructionSet> sets;
-  for (const CpuBackend& backend : cpu_backends()) sets.push_back(backend.instruction_set);
-  return sets;
+const char* name_of(Provider provider) {
+  return provider_names.at(static_cast<std::size_t>(provider));
 }
-
-std::vector<DeviceDescription> devices() {
-  std::vector<DeviceDescription> found;
-  if (const CpuBackend* cpu = nullptr; find_cpu_backend(InstructionSet::best, cpu).ok()) {
-    found.push_back({{}, name_of(cpu->instruction_set)});
-  }
-  for (const DeviceKind kind : {DeviceKind::cuda, DeviceKind::hip}) {
-    std::vector<std::string> names;
-    if (!list_gpus(kind, names).ok()) continue;
-    for (int index = 0; const std::string& name : names) found.push_back({{kind, index++}, name});
-  }
-  return found;
-}
-
-Status check_device(Device device) {
-  if (device.kind == DeviceKind::cpu) {
-    const CpuBackend* cpu = nullptr;
-    return find_cpu_backend(InstructionSet::best, cpu);
-  }
-  std::vector<std::string> names;
-  if (Status status = list_gpus(device.kind, names); !status.ok()) return status;
-  if (device.index >= 0 && device.index < std::ssize(names)) return {};
-  return {StatusCode::unavailable, std::string("there is no ") + name_of(device.kind) + " device " +
-                                       std::to_string(device.index) + "; this machine has " +
-                                       std::to_string(names.size())};
-}
-
-const char* name_of(DeviceKind kind) {
-  constexpr std::array names = {"cpu", "cuda", "hip"};
-  return names.at(static_cast<std::size_t>(kind));
-}
-
-const char* name_of(InstructionSet instruction_set) {
-  constexpr std::array names = {"best", "baseline", "avx2", "avx512"};
-  return names.at(static_cast<std::size_t>(instruction_set));
-}
-
-const char* version() { return MANYMAT_VERSION; }
 
 }  // namespace manymat

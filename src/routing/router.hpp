@@ -1,15 +1,29 @@
 #pragma once
 
-#include "manymat/context.hpp"
-#include "manymat/status.hpp"
-#include "routing/backend.hpp"
+/// The choice of who serves a call on a GPU. Errors are thrown as `Failure`.
+
+#include <functional>
+
+#include "routing/card.hpp"
+#include "routing/workload.hpp"
 
 namespace manymat {
 
-/// Finds the back end that serves `context`, and loads its library on first use.
-Status find_backend(const Context& context, const Backend*& backend);
+struct Choice {
+  Route route;
+  /// Whether the native kernel may stand in, if the vendor turns out unable to start.
+  bool allows_native = true;
+};
 
-/// Serves a kind of GPU from `backend` in place of its library. Not safe while calls are running.
-void set_gpu_backend(DeviceKind kind, const Backend* backend);
+/// The context's provider, or else the one that `MANYMAT_PROVIDER` names.
+Provider wanted_provider(const Context& context);
+
+/// Also writes the context's explanation, if it has one.
+Choice choose_route(Card& card, const Workload& workload, const Context& context);
+
+/// Runs `work` with the chosen vendor's routines. Returns false, with the inputs as they were,
+/// where the native kernel has to stand in.
+bool run_on_vendor(Card& card, Choice choice, const Context& context,
+                   const std::function<void(VendorRoutines&)>& work);
 
 }  // namespace manymat

@@ -14,8 +14,13 @@ TEST_P(Batches, AMembersBitsDoNotDependOnItsPlaceOrTheCount) {
       const Results expected = op.run({target, type}, inputs);
       for (const int count : counts) {
         SCOPED_TRACE(op.name + " at " + std::to_string(n) + ", count " + std::to_string(count));
-        expect_identical(op.run({target, type}, inputs.cycled(count, count)),
-                         cycled(expected, count, count));
+        const Results got = op.run({target, type}, inputs.cycled(count, count));
+        // A vendor has other routines for a single member.
+        if (target.is_vendor() && count == 1) {
+          expect_alike(type, got, cycled(expected, count, count));
+        } else {
+          expect_identical(got, cycled(expected, count, count));
+        }
       }
     }
   }
@@ -45,6 +50,7 @@ TEST_P(Batches, ABadMemberHarmsNoOtherAndNaNStaysNaN) {
 TEST_P(Batches, PassesTheLimitOfAGridAxis) {
   if (target.memory == Memory::heap && type != DataType::float32)
     GTEST_SKIP() << "slow on the executor";
+  if (target.context.batching == Batching::one_by_one) GTEST_SKIP() << "slow in a loop";
   const Inputs inputs = Inputs::random(type, 61, 3, 3);
   const Inputs many = inputs.cycled(0, 65537);
   for (const OpCase& op : op_cases()) {

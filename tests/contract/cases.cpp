@@ -61,6 +61,13 @@ Results cycled(const Results& results, int first, int count) {
           cycle(results.info, first, count)};
 }
 
+void expect_alike(DataType type, const Results& got, const Results& expected) {
+  const int n = expected.first[0].rows;
+  expect_close(type, got.first, expected.first, 30 * n);
+  expect_close(type, got.second, expected.second, 30 * n);
+  EXPECT_TRUE(got.info == expected.info);
+}
+
 void expect_identical(const Results& got, const Results& expected) {
   expect_identical(got.first, expected.first);
   expect_identical(got.second, expected.second);

@@ -28,6 +28,8 @@ const std::vector<OpCase>& op_cases();
 /// The results for `Inputs::cycled`.
 Results cycled(const Results& results, int first, int count);
 void expect_identical(const Results& got, const Results& expected);
+/// The same `info` and pivots, and results within LAPACK's ratio of 30 n epsilons.
+void expect_alike(DataType type, const Results& got, const Results& expected);
 
 /// A size for each way that a kernel holds a member.
 inline constexpr std::array contract_sizes = {1, 2, 3, 4, 6, 8, 13, 32, 34};

@@ -6,7 +6,10 @@ namespace {
 MANYMAT_ON_EVERY_TARGET(Layouts);
 
 /// A column-major product is made as b^T a^T, which orders the terms of a complex one differently.
-void expect_same(const OpCase& op, DataType type, const Results& got, const Results& expected) {
+/// A vendor has other kernels for other layouts.
+void expect_same(const Target& target, const OpCase& op, DataType type, const Results& got,
+                 const Results& expected) {
+  if (target.is_vendor()) return expect_alike(type, got, expected);
   if (op.name == "matmul" && is_complex(type))
     return expect_close(type, got.first, expected.first, 16);
   expect_identical(got, expected);
@@ -20,9 +23,9 @@ TEST_P(Layouts, EveryLayoutGivesTheSameResult) {
       for (const Layout layout : input_layouts) {
         SCOPED_TRACE(op.name + " at " + std::to_string(n) + ", layout " +
                      std::to_string(int(layout)));
-        expect_same(op, type, op.run({target, type, layout}, inputs), expected);
+        expect_same(target, op, type, op.run({target, type, layout}, inputs), expected);
         if (layout >= Layout::conjugated) continue;
-        expect_same(op, type, op.run({target, type, layout, layout}, inputs), expected);
+        expect_same(target, op, type, op.run({target, type, layout, layout}, inputs), expected);
       }
     }
   }

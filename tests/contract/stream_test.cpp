@@ -1,5 +1,7 @@
 #include <cuda_runtime_api.h>
 
+#include <deque>
+
 #include "contract/cases.hpp"
 
 namespace manymat::test {
@@ -22,6 +24,7 @@ TEST(Streams, EveryCallCanBeCapturedInAGraph) {
     const Array pivots(gpu, DataType::int32, 9, 1, n, Layout::row_major, 1);
     Context on = gpu.context;
     on.stream = stream;
+    on.provider = Provider::best;  // Native kernels stand in for a vendor.
     on.workspace_bytes = qr_workspace_bytes(a.view(), a.view(), on);
     const auto workspace = gpu.allocate(on.workspace_bytes);
     on.workspace = workspace.get();
@@ -51,6 +54,42 @@ TEST(Streams, EveryCallCanBeCapturedInAGraph) {
     cudaGraphDestroy(graph);
   }
   cudaStreamDestroy(stream);
+}
+
+/// More streams than the vendor has workspaces, so that some wait for others.
+TEST(Streams, VendorCallsOnManyStreamsKeepOutOfEachOthersWay) {
+  Target gpu = targets().back();
+  if (const Status status = check_device(gpu.context.device); !status.ok())
+    GTEST_SKIP() << status.message();
+  gpu.context.provider = Provider::cublas;
+  const DataType type = DataType::float32;
+  constexpr int count = 8;
+  constexpr int n = 200;
+  std::array<cudaStream_t, 7> streams{};
+  std::deque<Array> factors;
+  std::deque<Array> pivots;
+  std::vector<Matrices> expected;
+  for (cudaStream_t& stream : streams) {
+    ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+    const Matrices values = random_batch(type, count, n, n, expected.size());
+    factors.emplace_back(gpu, type, values, Layout::row_major);
+    pivots.emplace_back(gpu, DataType::int32, count, 1, n, Layout::row_major, 1);
+    const Runner runner{gpu, type};
+    expected.push_back(runner.lu_factor(runner.lu_factor(values).first).first);
+  }
+  for (std::size_t turn = 0; turn < 2 * streams.size(); ++turn) {
+    const std::size_t i = turn % streams.size();
+    Context on = gpu.context;
+    on.stream = streams.at(i);
+    require_ok(lu_factor(factors[i].view(), factors[i].view(), pivots[i].view(), {}, {}, on));
+  }
+  ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+  for (std::size_t i = 0; i < streams.size(); ++i) {
+    expect_identical(factors[i].read(), expected[i]);
+    cudaStreamDestroy(streams.at(i));
+  }
+  // The handles still name the streams that are gone.
+  EXPECT_EQ((Runner{gpu, type}.lu_factor({identity(n, n)}).info), std::vector{0});
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace manymat::executor {
@@ -149,7 +150,7 @@ void finish_copies() {
 
 Status run_grid(const std::function<void()>& kernel, int max_threads, const Grid& grid,
                 int device_index) {
-  const DeviceLimits limits = device_limits.at(device_index);
+  const DeviceLimits limits = query_limits(device_index);
   if (grid.blocks < 1 || grid.blocks > most_grid_blocks || grid.threads < 1 ||
       grid.threads > max_threads || grid.threads % limits.wave_size != 0 ||
       grid.shared_bytes > limits.shared_bytes) {
@@ -158,6 +159,7 @@ Status run_grid(const std::function<void()>& kernel, int max_threads, const Grid
                                           " threads and " + std::to_string(grid.shared_bytes) +
                                           " shared bytes"};
   }
+  if (only_checks_launches) return {};
   machine.kernel = &kernel;
   machine.grid = grid;
   machine.wave_size = limits.wave_size;
@@ -175,11 +177,6 @@ Status run_grid(const std::function<void()>& kernel, int max_threads, const Grid
   for (Lane& lane : machine.lanes) ASAN_UNPOISON_MEMORY_REGION(lane.stack.get(), stack_bytes);
   machine.lanes.clear();
   return {StatusCode::device_error, std::exchange(machine.fault, {})};
-}
-
-Status query_limits(int device_index, DeviceLimits& limits) {
-  limits = device_limits.at(device_index);
-  return {};
 }
 
 }  // namespace manymat::executor

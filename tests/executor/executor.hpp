@@ -12,14 +12,12 @@
 #include <span>
 
 #include "gpu/device.hpp"
-#include "routing/backend.hpp"
+#include "manymat/status.hpp"
 
 namespace manymat::executor {
 
-/// Device 0 has the limits of sm_75, and device 1 those of gfx942.
-inline constexpr std::array<DeviceLimits, 2> device_limits = {{{32, 64 << 10}, {64, 64 << 10}}};
-
-Backend backend();
+/// While set, a launch is held to the card's limits and not run.
+inline thread_local bool only_checks_launches = false;
 
 Status run_grid(const std::function<void()>& kernel, int max_threads, const Grid& grid,
                 int device_index);

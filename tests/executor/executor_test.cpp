@@ -3,6 +3,8 @@
 #include <vector>
 
 #include "executor/platform.hpp"
+#include "executor/runtime.hpp"
+#include "manymat/manymat.hpp"
 
 namespace manymat::executor {
 namespace {
@@ -31,7 +33,7 @@ TEST_P(Executor, ShufflesStayWithinTheirGroup) {
 TEST_P(Executor, AVoteSpansOneWave) {
   int agreeing = 0;
   ASSERT_TRUE(run([&] { agreeing += wave_any(thread_index() == 5) ? 1 : 0; }).ok());
-  EXPECT_EQ(agreeing, 2 * device_limits.at(GetParam()).wave_size);
+  EXPECT_EQ(agreeing, 2 * query_limits(GetParam()).wave_size);
 }
 
 TEST_P(Executor, AShuffleInADivergentBranchFails) {
@@ -47,7 +49,7 @@ TEST_P(Executor, AHalfWaveIsAWaveOnlyAtThirtyTwoLanes) {
   const Status status = run([] {
     if (thread_index() < 32) shuffle_xor(1, 1);
   });
-  EXPECT_EQ(status.ok(), device_limits.at(GetParam()).wave_size == 32);
+  EXPECT_EQ(status.ok(), query_limits(GetParam()).wave_size == 32);
 }
 
 TEST_P(Executor, ABarrierThatAWaveSkipsFails) {
@@ -74,6 +76,39 @@ TEST_P(Executor, ACopyArrivesOnlyWhenWaitedFor) {
 
 TEST_P(Executor, TooMuchSharedMemoryFails) {
   expect_fault(run([] {}, (64 << 10) + 1), "a card would refuse");
+}
+
+/// Kernels size their shared memory as they start, so no compiler's report shows it.
+TEST_P(Executor, NoShapeAsksForMoreThanTheCardHas) {
+  install();
+  only_checks_launches = true;
+  std::vector<std::complex<double>> memory(8);
+  std::vector<std::int32_t> integers(1);
+  const Context on{.device = {DeviceKind::hip, GetParam()},
+                   .workspace = memory.data(),
+                   .workspace_bytes = 1 << 30,
+                   .provider = Provider::native};
+  for (const DataType type :
+       {DataType::float32, DataType::float64, DataType::complex64, DataType::complex128}) {
+    for (std::int64_t m = 1; m <= 140; m += m < 34 ? 1 : 3) {
+      for (std::int64_t n = 1; n <= 140; n += n < 34 ? 1 : 3) {
+        const auto batch = [&](int number, std::int64_t rows, std::int64_t columns) {
+          return View{&memory[number], type, 3, {999, rows, columns}, {rows * columns, columns, 1}};
+        };
+        const View a = batch(0, m, n);
+        const View square = batch(1, m, m);
+        const View result = batch(2, m, n);
+        for (const Status& status :
+             {matmul(square, a, result, {.beta = 1}, on), cholesky(square, square, {}, {}, on),
+              lu_factor(a, a, view(integers.data(), {999, std::min(m, n)}), {}, {}, on),
+              lu_solve(square, view(integers.data(), {999, m}), a, a, {}, {}, on),
+              qr(a, square, result, on)}) {
+          EXPECT_TRUE(status.ok()) << m << " x " << n << ": " << status.message();
+        }
+      }
+    }
+  }
+  only_checks_launches = false;
 }
 
 INSTANTIATE_TEST_SUITE_P(Waves, Executor, testing::Values(0, 1));

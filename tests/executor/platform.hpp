@@ -10,6 +10,7 @@
 #include "algorithms/target.hpp"
 #include "executor/executor.hpp"
 #include "gpu/device.hpp"
+#include "routing/failure.hpp"
 
 namespace manymat::executor {
 
@@ -28,6 +29,8 @@ T quotient(T a, T b) {
 
 inline void block_sync(Place place = Place::current()) { meet(Meeting::block, place.line(), 0); }
 inline void wave_sync(Place place = Place::current()) { meet(Meeting::wave, place.line(), 0); }
+
+inline void hold_back_loads() {}
 
 inline bool wave_any(bool condition, Place place = Place::current()) {
   const auto values = meet(Meeting::vote, place.line(), condition ? 1 : 0);
@@ -60,8 +63,8 @@ void start_copy(void* shared, const void* global) {
 }
 
 template <class Kernel>
-Status launch(const Kernel& kernel, const Grid& grid, const Context& context) {
-  return run_grid([&] { kernel(); }, Kernel::max_threads, grid, context.device.index);
+void launch(const Kernel& kernel, const Grid& grid, const Context& context) {
+  throw_if_failed(run_grid([&] { kernel(); }, Kernel::max_threads, grid, context.device.index));
 }
 
 }  // namespace manymat::executor

@@ -46,8 +46,9 @@ TEST_P(Matmul, MeetsTheRatioOnLongSumsOfOneSign) {
   for (const auto& [n, depth] : {std::pair{1, 512}, {3, 2000}, {12, 512}}) {
     const Matrix a = rounded(Matrix(n, depth, [](int, int) { return 0.1L; }), type);
     const Matrix b(depth, n, [](int, int) { return 1; });
+    // Native kernels sum in slices. A vendor may add term after term, which half the depth bounds.
     EXPECT_LT(elementwise_ratio(type, Runner{target, type}.matmul({a}, {b}).first[0], a * b, a * b),
-              ratio_limit)
+              target.is_vendor() ? depth / 2 : ratio_limit)
         << n;
   }
 }

@@ -80,8 +80,9 @@ TEST_P(Qr, NeedsItsWorkspaceOnAGpu) {
   const Array a(target, type, random_batch(type, 2, 40, 3), Layout::row_major);
   const Array r(target, type, 2, 3, 3, Layout::row_major);
   const Status status = qr(a.view(), {}, r.view(), target.context);
-  EXPECT_EQ(status.ok(), target.is_cpu());
-  EXPECT_EQ(status.message().starts_with("qr: expected a workspace of at least"), !target.is_cpu());
+  const bool has_its_own = target.is_cpu() || target.is_vendor();
+  EXPECT_EQ(status.ok(), has_its_own);
+  EXPECT_EQ(status.message().starts_with("qr: expected a workspace of at least"), !has_its_own);
 }
 
 }  // namespace

@@ -7,12 +7,13 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "routing/backends.hpp"
+
 #ifdef MANYMAT_TEST_CUDA
 #include <cuda_runtime_api.h>
 #endif
 #ifdef MANYMAT_TEST_EXECUTOR
-#include "executor/executor.hpp"
-#include "routing/router.hpp"
+#include "executor/runtime.hpp"
 #endif
 
 namespace manymat::test {
@@ -48,6 +49,11 @@ std::shared_ptr<char> Target::allocate(std::size_t bytes) const {
     return {static_cast<char*>(data), [](char* block) { cudaFreeAsync(block, nullptr); }};
   }
 #endif
+  if (memory == Memory::hip) {
+    GpuRuntime* const runtime = find_place(context).backend.runtime;
+    return {static_cast<char*>(runtime->allocate(bytes)),
+            [=](char* block) { runtime->release(block); }};
+  }
   // ASan would shadow every page of a huge block.
   if (memory == Memory::guarded || bytes > (1U << 30)) return allocate_guarded(bytes);
   return {new char[bytes], std::default_delete<char[]>()};
@@ -57,6 +63,7 @@ void Target::copy(void* to, const void* from, std::size_t bytes) const {
 #ifdef MANYMAT_TEST_CUDA
   if (memory == Memory::cuda) return check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
 #endif
+  if (memory == Memory::hip) return find_place(context).backend.runtime->copy(to, from, bytes);
   if (bytes > 0) std::memcpy(to, from, bytes);
 }
 
@@ -65,19 +72,35 @@ std::vector<Target> targets() {
   for (const InstructionSet set : instruction_sets()) {
     all.push_back({name_of(set), {.instruction_set = set}, Memory::guarded});
   }
+  const auto add = [&](const std::string& name, Device device, Provider provider, Memory memory) {
+    all.push_back(
+        {name, {.device = device, .provider = provider, .batching = Batching::together}, memory});
+    if (provider == Provider::native) return;
+    all.push_back(all.back());
+    all.back().name += "_single";
+    all.back().context.batching = Batching::one_by_one;
+  };
 #ifdef MANYMAT_TEST_EXECUTOR
-  static const Backend executor_backend = executor::backend();
-  set_gpu_backend(DeviceKind::hip, &executor_backend);
-  all.push_back({"executor32", {.device = {DeviceKind::hip, 0}}, Memory::heap});
-  all.push_back({"executor64", {.device = {DeviceKind::hip, 1}}, Memory::heap});
+  executor::install();
+  const Device wave32{DeviceKind::hip, executor::wave32_without_libraries};
+  const Device wave64{DeviceKind::hip, executor::wave64_with_all_libraries};
+  add("executor32", wave32, Provider::native, Memory::heap);
+  add("executor64", wave64, Provider::native, Memory::heap);
+  add("hipblas_doubles", wave64, Provider::hipblas, Memory::heap);
+  add("rocblas_doubles", wave64, Provider::rocblas, Memory::heap);
 #endif
-  all.push_back({"cuda", {.device = {DeviceKind::cuda, 0}}, Memory::cuda});
+#ifdef MANYMAT_TEST_HIP
+  add("hip", {DeviceKind::hip}, Provider::native, Memory::hip);
+  add("hipblas", {DeviceKind::hip}, Provider::hipblas, Memory::hip);
+  add("rocblas", {DeviceKind::hip}, Provider::rocblas, Memory::hip);
+#endif
+  add("cublas", {DeviceKind::cuda}, Provider::cublas, Memory::cuda);
+  add("cuda", {DeviceKind::cuda}, Provider::native, Memory::cuda);
   return all;
 }
 
 void EveryTarget::SetUp() {
-  if (target.memory != Memory::cuda) return;
-  static const Status status = check_device(target.context.device);
+  const Status status = check_device(target.context.device);
   if (!status.ok()) GTEST_SKIP() << status.message();
 }
 

@@ -18,6 +18,7 @@ enum class Memory : std::uint8_t {
   guarded,  ///< Host memory that ends at a page that faults.
   heap,     ///< Host memory, aligned as a card's is, and watched by ASan.
   cuda,
+  hip,
 };
 
 struct Target {
@@ -30,6 +31,7 @@ struct Target {
   /// Copies to or from this target's memory, and waits.
   void copy(void* to, const void* from, std::size_t bytes) const;
   [[nodiscard]] bool is_cpu() const { return context.device.kind == DeviceKind::cpu; }
+  [[nodiscard]] bool is_vendor() const { return context.provider > Provider::native; }
 };
 
 std::vector<Target> targets();

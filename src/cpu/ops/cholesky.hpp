@@ -20,14 +20,14 @@ void factor_fixed(const CholeskyProblem& problem, const Work& work, const Contex
 }
 
 template <class T>
-Status run(const CholeskyProblem& problem, const Context& context) {
+void run(const CholeskyProblem& problem, const Context& context) {
   const int n = problem.a.rows;
   const double multiply_adds = 1.0 * n * n * n / 6;
   const Work work{problem.batch, {&problem.a}, {&problem.factor}, multiply_adds};
   if (suits_fixed_groups(problem.batch, problem.a, {&problem.factor, &problem.info})) {
     Sizes<largest_fixed_size>::with(
         n, [&](auto size) { factor_fixed<T, size>(problem, work, context); });
-    return {};
+    return;
   }
 
   ScratchLayout layout(parts_of<T>);
@@ -37,7 +37,7 @@ Status run(const CholeskyProblem& problem, const Context& context) {
       Solo solo;
       cholesky_in_place<T, scalar_tile_size>(solo, problem, index);
     });
-    return {};
+    return;
   }
 
   const auto load = plan_load<T>(problem.a, place, Part::lower);
@@ -55,7 +55,6 @@ Status run(const CholeskyProblem& problem, const Context& context) {
     group.store(group.team().output(0), store);
     group.store_indices(problem.info, &info);
   });
-  return {};
 }
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -21,7 +21,7 @@ void factor_fixed(const LuProblem& problem, const Work& work, const Context& con
 }
 
 template <class T>
-Status run(const LuProblem& problem, const Context& context) {
+void run(const LuProblem& problem, const Context& context) {
   const int m = problem.a.rows;
   const int n = problem.a.columns;
   const double multiply_adds = 1.0 * m * n * smaller(m, n) / 2;
@@ -29,7 +29,7 @@ Status run(const LuProblem& problem, const Context& context) {
   if (suits_fixed_groups(problem.batch, problem.a, {&problem.lu, &problem.pivots, &problem.info})) {
     Sizes<largest_fixed_size>::with(
         n, [&](auto size) { factor_fixed<T, size>(problem, work, context); });
-    return {};
+    return;
   }
 
   ScratchLayout layout(parts_of<T>);
@@ -40,7 +40,7 @@ Status run(const LuProblem& problem, const Context& context) {
       Solo solo;
       lu_in_place<T, scalar_tile_size>(solo, problem, index);
     });
-    return {};
+    return;
   }
 
   const auto load = plan_load<T>(problem.a, place);
@@ -55,7 +55,6 @@ Status run(const LuProblem& problem, const Context& context) {
     group.store_indices(problem.pivots, pivots);
     group.store_indices(problem.info, &info);
   });
-  return {};
 }
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -95,7 +95,7 @@ void multiply_by_rows(const MatmulProblem& problem, const ProductScaling<T>& sca
 }
 
 template <class T>
-Status run(const MatmulProblem& given, const Context& context) {
+void run(const MatmulProblem& given, const Context& context) {
   MatmulProblem problem = given;
   if (!given.c.lines_are_rows() && given.c.columns > 1) {
     problem.a = given.b.transposed();
@@ -114,7 +114,7 @@ Status run(const MatmulProblem& given, const Context& context) {
       !scaling.reads_c && suits_fixed_groups(problem.batch, problem.a, {&problem.b, &problem.c})) {
     Sizes<largest_fixed>::with(columns,
                                [&](auto size) { multiply_fixed<T, size>(problem, work, context); });
-    return {};
+    return;
   }
   // Interleaving pays where runs would be nearly empty, or would have to be copied first.
   const bool prefers_lanes =
@@ -122,7 +122,6 @@ Status run(const MatmulProblem& given, const Context& context) {
   if (!prefers_lanes || !multiply_interleaved(problem, scaling, work, context)) {
     multiply_by_rows(problem, scaling, work, context);
   }
-  return {};
 }
 
 }  // namespace manymat::MANYMAT_TARGET

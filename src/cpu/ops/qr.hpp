@@ -27,7 +27,7 @@ void factor_fixed(const QrProblem& problem, const Work& work, const Context& con
 }
 
 template <class T>
-Status run(const QrProblem& problem, const Context& context) {
+void run(const QrProblem& problem, const Context& context) {
   constexpr int size = tile_size<T>;
   const int m = problem.a.rows;
   const int n = problem.a.columns;
@@ -39,7 +39,7 @@ Status run(const QrProblem& problem, const Context& context) {
   if (suits_fixed_groups(problem.batch, problem.a, {&problem.r, &second})) {
     Sizes<largest_fixed_size>::with(
         n, [&](auto order) { factor_fixed<T, order>(problem, work, context); });
-    return {};
+    return;
   }
 
   ScratchLayout layout(parts_of<T>);
@@ -54,7 +54,7 @@ Status run(const QrProblem& problem, const Context& context) {
                       qr_in_place<T, scalar_tile_size, scalar_tile_size>(
                           solo, problem, index, reinterpret_cast<T*>(scratch));
                     });
-    return {};
+    return;
   }
 
   const auto load = plan_load<T>(problem.a, a_place);
@@ -71,7 +71,6 @@ Status run(const QrProblem& problem, const Context& context) {
     }
     if (second.data != nullptr) group.store(group.team().output(1), store_second);
   });
-  return {};
 }
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -24,7 +24,7 @@ void solve_fixed(const SolveProblem& problem, const Work& work, const Context& c
 }
 
 template <class T>
-Status run(const SolveProblem& problem, const Context& context) {
+void run(const SolveProblem& problem, const Context& context) {
   constexpr int size = tile_size<T>;
   const int n = problem.a.rows;
   const int columns = problem.b.columns;
@@ -37,7 +37,7 @@ Status run(const SolveProblem& problem, const Context& context) {
       (columns == 1 ? solve_fixed<T, order, 1> : solve_fixed<T, order, order>)(problem, work,
                                                                                context);
     });
-    return {};
+    return;
   }
 
   ScratchLayout layout(parts_of<T>);
@@ -54,7 +54,7 @@ Status run(const SolveProblem& problem, const Context& context) {
                       [&](Traffic& traffic, char* scratch, Offset first, Offset last) {
                         for (; first < last; ++first) solve(traffic, first, scratch);
                       });
-    return {};
+    return;
   }
 
   Part part = Part::all;
@@ -74,7 +74,6 @@ Status run(const SolveProblem& problem, const Context& context) {
     group.store(group.team().output(0), store);
     group.store_indices(problem.info, &info);
   });
-  return {};
 }
 
 }  // namespace manymat::MANYMAT_TARGET

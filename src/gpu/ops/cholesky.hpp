@@ -50,13 +50,13 @@ struct UnstagedCholesky {
 };
 
 template <class T>
-Status run(const CholeskyProblem& problem, const Context& context) {
-  DeviceLimits limits;
-  if (Status status = query_limits(context.device.index, limits); !status.ok()) return status;
+void run(const CholeskyProblem& problem, const Context& context) {
+  const DeviceLimits limits = query_limits(context.device.index);
   if (!is_resident(problem.a)) {
-    return launch_block_per_member(UnstagedCholesky<T>{problem}, limits, context);
+    return launch_block_per_member(UnstagedCholesky<T>{problem}, members_of(problem.batch),
+                                   context);
   }
-  return with_size_class<T>(problem.a.rows, [&]<class Class>(Class) {
+  with_size_class<T>(problem.a.rows, [&]<class Class>(Class) {
     const Batch& batch = problem.batch;
     auto tile = SharedTile<T>::like(problem.factor);
     const auto [members, threads, shared_bytes] = shape_resident_block<Class>(limits, tile);
@@ -66,7 +66,7 @@ Status run(const CholeskyProblem& problem, const Context& context) {
                                             {problem.factor, batch, tile, members},
                                             problem.info,
                                             problem.a.rows};
-    return launch_staged(kernel, threads, shared_bytes, context);
+    launch_staged(kernel, threads, shared_bytes, context);
   });
 }
 

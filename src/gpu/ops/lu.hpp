@@ -75,13 +75,12 @@ struct UnstagedLu {
 };
 
 template <class T>
-Status run(const LuProblem& problem, const Context& context) {
-  DeviceLimits limits;
-  if (Status status = query_limits(context.device.index, limits); !status.ok()) return status;
+void run(const LuProblem& problem, const Context& context) {
+  const DeviceLimits limits = query_limits(context.device.index);
   if (!is_resident(problem.a)) {
-    return launch_block_per_member(UnstagedLu<T>{problem}, limits, context);
+    return launch_block_per_member(UnstagedLu<T>{problem}, members_of(problem.batch), context);
   }
-  return with_size_class<T, LuTuning<T>>(
+  with_size_class<T, LuTuning<T>>(
       std::max(problem.a.rows, problem.a.columns), [&]<class Class>(Class) {
         const Batch& batch = problem.batch;
         auto tile = SharedTile<T>::like(problem.lu);
@@ -98,7 +97,7 @@ Status run(const LuProblem& problem, const Context& context) {
                                           problem.a.rows,
                                           problem.a.columns,
                                           problem.pivot_base};
-        return launch_staged(kernel, threads, shared_bytes, context);
+        launch_staged(kernel, threads, shared_bytes, context);
       });
 }
 

@@ -131,8 +131,7 @@ ItemBlock shape_product_block(const MatmulProblem& problem, int items, const Dev
 }
 
 template <class T, int Rows, int Columns>
-Status run_staged(const MatmulProblem& problem, const DeviceLimits& limits,
-                  const Context& context) {
+void run_staged(const MatmulProblem& problem, const DeviceLimits& limits, const Context& context) {
   const auto& [batch, a, b, c, alpha, beta] = problem;
   const auto tiles = ProductTiles<T, Rows, Columns>::of(problem);
   const Items items(tiles.down * tiles.across);
@@ -153,7 +152,7 @@ Status run_staged(const MatmulProblem& problem, const DeviceLimits& limits,
                                               tiles,
                                               items,
                                               FastDivisor(tiles.across)};
-  return launch_staged(kernel, threads, shared_bytes, context);
+  launch_staged(kernel, threads, shared_bytes, context);
 }
 
 struct Shape {
@@ -162,8 +161,8 @@ struct Shape {
 
 /// Runs the tile shape that takes the fewest issue slots, those of idle lanes included.
 template <class T, Shape... Tiles>
-Status run_cheapest(const MatmulProblem& problem, const DeviceLimits& limits,
-                    const Context& context) {
+void run_cheapest(const MatmulProblem& problem, const DeviceLimits& limits,
+                  const Context& context) {
   const auto cost = [&](Shape tile) {
     constexpr int per_product = is_complex<T> ? 4 : 1;
     constexpr int per_load = sizeof(T) == 4 ? 4 : 3;
@@ -176,27 +175,27 @@ Status run_cheapest(const MatmulProblem& problem, const DeviceLimits& limits,
   };
   const std::array costs = {cost(Tiles)...};
   const std::array runs = {&run_staged<T, Tiles.rows, Tiles.columns>...};
-  return runs[std::ranges::min_element(costs) - costs.begin()](problem, limits, context);
+  runs[std::ranges::min_element(costs) - costs.begin()](problem, limits, context);
 }
 
 template <class T>
-Status run(const MatmulProblem& problem, const Context& context) {
-  DeviceLimits limits;
-  if (Status status = query_limits(context.device.index, limits); !status.ok()) return status;
-  if (!fits_on_chip<T>({&problem.a, &problem.b, &problem.c}, limits)) {
+void run(const MatmulProblem& problem, const Context& context) {
+  const DeviceLimits limits = query_limits(context.device.index);
+  if (!fits_on_chip(
+          {staged_lines<T>(problem.a), staged_lines<T>(problem.b), staged_lines<T>(problem.c)},
+          limits.shared_bytes)) {
     const auto tiles = ProductTiles<T, 4, 4>::of(problem);
-    return launch_thread_per_item(UnstagedMatmul<T>{problem, tiles},
+    return launch_thread_per_item(UnstagedMatmul<T>{problem, tiles}, members_of(problem.batch),
                                   Offset{tiles.down} * tiles.across, context);
   }
   // Large tiles load less for each multiplication; small ones waste less at the edges.
   if constexpr (sizeof(T) == 16) {
-    return run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{4, 4}>(problem, limits,
-                                                                               context);
+    run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{4, 4}>(problem, limits, context);
   } else if constexpr (sizeof(T) == 8) {
-    return run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{4, 4}, Shape{5, 5}>(
+    run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{4, 4}, Shape{5, 5}>(
         problem, limits, context);
   } else {
-    return run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{4, 4}, Shape{5, 5}, Shape{8, 4}>(
+    run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{4, 4}, Shape{5, 5}, Shape{8, 4}>(
         problem, limits, context);
   }
 }

@@ -6,6 +6,7 @@
 #include "algorithms/qr/resident.hpp"
 #include "gpu/resident.hpp"
 #include "gpu/unstaged.hpp"
+#include "routing/failure.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -73,7 +74,7 @@ struct UnstagedQr {
 };
 
 template <class T>
-Status run_unstaged(const QrProblem& problem, const DeviceLimits& limits, const Context& context) {
+void run_unstaged(const QrProblem& problem, const Context& context) {
   const Offset elements = problem.workspace_elements_per_member();
   Offset blocks = most_grid_blocks;
   if (elements > 0) {
@@ -82,23 +83,21 @@ Status run_unstaged(const QrProblem& problem, const DeviceLimits& limits, const 
     const std::size_t given = is_usable ? context.workspace_bytes : 0;
     blocks = std::min(blocks, static_cast<Offset>(given / sizeof(T)) / elements);
     if (blocks == 0) {
-      return {StatusCode::invalid_argument,
-              "expected a workspace of at least " + std::to_string(elements * sizeof(T)) +
-                  " bytes, aligned as an element (see qr_workspace_bytes), got " +
-                  std::to_string(given)};
+      throw Failure(StatusCode::invalid_argument,
+                    "expected a workspace of at least " + std::to_string(elements * sizeof(T)) +
+                        " bytes, aligned as an element (see qr_workspace_bytes), got " +
+                        std::to_string(given));
     }
   }
-  return launch_block_per_member(
-      UnstagedQr<T>{problem, static_cast<T*>(context.workspace), elements}, limits, context,
-      blocks);
+  launch_block_per_member(UnstagedQr<T>{problem, static_cast<T*>(context.workspace), elements},
+                          members_of(problem.batch), context, blocks);
 }
 
 template <class T>
-Status run(const QrProblem& problem, const Context& context) {
-  DeviceLimits limits;
-  if (Status status = query_limits(context.device.index, limits); !status.ok()) return status;
-  if (!is_resident(problem.a)) return run_unstaged<T>(problem, limits, context);
-  return with_size_class<T>(std::max(problem.a.rows, problem.a.columns), [&]<class Class>(Class) {
+void run(const QrProblem& problem, const Context& context) {
+  const DeviceLimits limits = query_limits(context.device.index);
+  if (!is_resident(problem.a)) return run_unstaged<T>(problem, context);
+  with_size_class<T>(std::max(problem.a.rows, problem.a.columns), [&]<class Class>(Class) {
     const Batch& batch = problem.batch;
     auto a_tile = SharedTile<T>::like(problem.a);
     auto r_tile = SharedTile<T>::like(problem.r);
@@ -124,7 +123,7 @@ Status run(const QrProblem& problem, const Context& context) {
                                       problem.r.rows,
                                       problem.q.columns,
                                       problem.tau.data != nullptr};
-    return launch_staged(kernel, threads, shared_bytes, context);
+    launch_staged(kernel, threads, shared_bytes, context);
   });
 }
 

@@ -59,12 +59,14 @@ struct UnstagedSolve {
 };
 
 template <class T>
-Status run(const SolveProblem& problem, const Context& context) {
-  DeviceLimits limits;
-  if (Status status = query_limits(context.device.index, limits); !status.ok()) return status;
+void run(const SolveProblem& problem, const Context& context) {
+  const DeviceLimits limits = query_limits(context.device.index);
   const auto& [batch, a, pivots, b, x, info, steps] = problem;
-  if (x.elements() == 0 || !fits_on_chip<T>({&a, &x, &pivots}, limits)) {
-    return launch_thread_per_item(UnstagedSolve<T>{problem}, std::max(x.columns, 1), context);
+  if (x.elements() == 0 ||
+      !fits_on_chip({staged_lines<T>(a), staged_lines<T>(x), staged_lines<std::int32_t>(pivots)},
+                    limits.shared_bytes)) {
+    return launch_thread_per_item(UnstagedSolve<T>{problem}, members_of(batch),
+                                  std::max(x.columns, 1), context);
   }
 
   auto a_tile = SharedTile<T>::like(a);
@@ -86,7 +88,7 @@ Status run(const SolveProblem& problem, const Context& context) {
                               steps,
                               Items(x.columns),
                               a.rows};
-  return launch_staged(kernel, threads, shared_bytes, context);
+  launch_staged(kernel, threads, shared_bytes, context);
 }
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -1,0 +1,104 @@
+#pragma once
+
+/// A call as the router sees it.
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "manymat/context.hpp"
+#include "manymat/view.hpp"
+#include "routing/on_chip.hpp"
+#include "routing/problem.hpp"
+
+namespace manymat {
+
+/// The ops, told apart where their costs are. `qr_r` is QR without Q, raw or not.
+enum class Task : std::uint8_t {
+  matmul,
+  cholesky,
+  lu_factor,
+  lu_solve,
+  solve_triangular,
+  qr_r,
+  qr
+};
+
+/// These are also the words of the cost file.
+inline constexpr std::array task_names = {"matmul",           "cholesky", "lu_factor", "lu_solve",
+                                          "solve_triangular", "qr_r",     "qr"};
+inline constexpr std::array type_names = {"float32", "float64", "complex64", "complex128"};
+inline constexpr std::array provider_names = {"best",   "native",  "vendor",
+                                              "cublas", "hipblas", "rocblas"};
+
+inline const char* name_of(Task task) { return task_names.at(static_cast<std::size_t>(task)); }
+
+struct MemberShape {
+  int rows, columns;  ///< Of the product, the factored matrix, or the right-hand sides.
+  int depth = 0;      ///< Of a product; zero otherwise.
+
+  [[nodiscard]] int longest() const { return std::max({rows, columns, depth}); }
+  bool operator==(const MemberShape&) const = default;
+};
+
+struct Workload {
+  Task task;
+  DataType type;
+  MemberShape shape;
+  Offset count;
+
+  [[nodiscard]] bool is_empty() const {
+    return shape.rows == 0 || shape.columns == 0 || (task == Task::matmul && shape.depth == 0);
+  }
+
+  /// In native kernels, if it is row-major.
+  [[nodiscard]] bool is_on_chip() const {
+    const auto [m, n, k] = shape;
+    const auto bytes = static_cast<int>(size_of(type));
+    if (task == Task::matmul) return fits_on_chip({{m, k, bytes}, {k, n, bytes}, {m, n, bytes}});
+    if (task != Task::lu_solve && task != Task::solve_triangular) {
+      return shape.longest() <= largest_resident_size;
+    }
+    return fits_on_chip({{m, m, bytes}, {m, n, bytes}, {1, task == Task::lu_solve ? m : 0, 4}});
+  }
+};
+
+/// Who serves a call, and for a vendor, whether through its unbatched routines.
+struct Route {
+  Provider provider = Provider::native;
+  bool one_by_one = false;
+
+  bool operator==(const Route&) const = default;
+};
+
+inline Workload workload_of(const MatmulProblem& problem, DataType type) {
+  return {Task::matmul,
+          type,
+          {problem.c.rows, problem.c.columns, problem.a.columns},
+          problem.batch.count};
+}
+
+inline Workload workload_of(const CholeskyProblem& problem, DataType type) {
+  return {Task::cholesky, type, {problem.a.rows, problem.a.columns}, problem.batch.count};
+}
+
+inline Workload workload_of(const LuProblem& problem, DataType type) {
+  return {Task::lu_factor, type, {problem.a.rows, problem.a.columns}, problem.batch.count};
+}
+
+inline Workload workload_of(const SolveProblem& problem, DataType type) {
+  const bool has_pivots = problem.steps.pivoting != SolveSteps::Pivoting::none;
+  return {has_pivots ? Task::lu_solve : Task::solve_triangular,
+          type,
+          {problem.b.rows, problem.b.columns},
+          problem.batch.count};
+}
+
+inline Workload workload_of(const QrProblem& problem, DataType type) {
+  return {problem.q.data != nullptr ? Task::qr : Task::qr_r,
+          type,
+          {problem.a.rows, problem.a.columns},
+          problem.batch.count};
+}
+
+}  // namespace manymat
