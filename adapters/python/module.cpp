@@ -162,7 +162,8 @@ nb::tuple tune_device(int kind, int index, const std::string& path,
         tune({static_cast<DeviceKind>(kind), index}, {.path = path, .progress = progress}, report);
   }
   Arrays::raise_if_failed(status);
-  return nb::make_tuple(report.path, report.shapes, report.shapes_left, report.failures);
+  return nb::make_tuple(report.path, report.shapes, report.shapes_left, report.stopped_by,
+                        report.failures);
 }
 
 nb::list list_devices() {

@@ -26,7 +26,8 @@ struct TuneOptions {
 
 struct TuneReport {
   std::string path;
-  int shapes = 0, shapes_left = 0;    ///< Timed, and not reached in time.
+  int shapes = 0, shapes_left = 0;    ///< Timed, and not reached.
+  std::string stopped_by;             ///< The error that ended the timing early, if one did.
   std::vector<std::string> failures;  ///< Each check that a provider failed.
 };
 

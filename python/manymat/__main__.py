@@ -41,7 +41,7 @@ def tune(wanted: str | None, output: str) -> str | None:
         return f"tune: expected --device to be one of {', '.join(gpus)}, got {wanted!r}"
     print(f"Checking and timing the providers on {gpu.name}: up to two minutes.", flush=True)
     try:
-        path, shapes, shapes_left, failures = _core.tune(
+        path, shapes, shapes_left, stopped_by, failures = _core.tune(
             DEVICE_KINDS.index(gpu.kind), gpu.number, output, _show_progress
         )
     except (MemoryError, RuntimeError, ValueError) as error:
@@ -51,7 +51,7 @@ def tune(wanted: str | None, output: str) -> str | None:
     for failure in failures:
         print(f"Failed its check, and will not be chosen: {failure}")
     print(f"Wrote the costs of {shapes} of {shapes + shapes_left} shapes to {path}")
-    return None
+    return f"tune: the timing stopped early: {stopped_by}" if stopped_by else None
 
 
 def main() -> None:

@@ -164,7 +164,8 @@ class FixedGroup {
   /// A group's arithmetic is too long for the core to see the next one's loads.
   template <int Bytes>
   MANYMAT_INLINE static void prefetch_ahead(const char* address) {
-    constexpr int distance = std::max(2048, 2 * Bytes);
+    // Not whole pages, by which arrays often lie apart: their lines would evict each other.
+    constexpr int distance = 2048;
     MANYMAT_UNROLL
     for (int line = 0; line < Bytes; line += cache_line)
       __builtin_prefetch(address + distance + line);

@@ -91,8 +91,7 @@ class Runtime final : public GpuRuntime {
   }
 
   void release(void* memory) noexcept override {
-    static_cast<void>(MANYMAT_RUNTIME(DeviceSynchronize)());
-    static_cast<void>(MANYMAT_RUNTIME(Free)(memory));
+    if (MANYMAT_RUNTIME(Free)(memory) != runtime_success) clear_error();
   }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
@@ -116,8 +115,9 @@ class Runtime final : public GpuRuntime {
   }
 
   void record(void* event, void* stream) noexcept override {
-    static_cast<void>(
-        MANYMAT_RUNTIME(EventRecord)(static_cast<Event>(event), static_cast<Stream>(stream)));
+    const RuntimeError error =
+        MANYMAT_RUNTIME(EventRecord)(static_cast<Event>(event), static_cast<Stream>(stream));
+    if (error != runtime_success) clear_error();
   }
 
   bool has_passed(void* event) override {

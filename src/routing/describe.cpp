@@ -23,7 +23,9 @@ std::string describe_vendor_cholesky(Card& card) {
   const Workload batch{Task::cholesky, DataType::float64, {1, 1}, 2};
   for (const Provider provider : card.vendors_for(Task::cholesky)) {
     Vendor& vendor = *card.vendor(provider);
-    if (vendor.obstacle(batch, false) == nullptr) return vendor.libraries()[1]->name();
+    if (vendor.obstacle(batch, false) == nullptr && !card.costs().rejects(batch, provider)) {
+      return vendor.libraries()[1]->name();
+    }
   }
   return "none";
 }

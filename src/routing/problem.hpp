@@ -34,16 +34,21 @@ struct Operand {
   bool negated = false;
   bool indirect = false;
 
-  /// The address of element (0, 0) of a member.
-  template <class T>
-  [[nodiscard]] MANYMAT_INLINE T* member(const Batch& batch, Offset index) const {
+  /// From `data` to a member, or to its pointer.
+  [[nodiscard]] MANYMAT_INLINE Offset offset_of(const Batch& batch, Offset index) const {
     Offset offset = 0;
     MANYMAT_NO_UNROLL
     for (int axis = 0; axis + 1 < batch.rank; ++axis) {
       offset += index % batch.extents[axis] * batch_strides[axis];
       index /= batch.extents[axis];
     }
-    offset += index * batch_strides[batch.rank - 1];
+    return offset + index * batch_strides[batch.rank - 1];
+  }
+
+  /// The address of element (0, 0) of a member.
+  template <class T>
+  [[nodiscard]] MANYMAT_INLINE T* member(const Batch& batch, Offset index) const {
+    const Offset offset = offset_of(batch, index);
     if (indirect) return static_cast<T* const*>(data)[offset] + origin;
     return static_cast<T*>(data) + (offset + origin);
   }

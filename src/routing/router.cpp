@@ -26,13 +26,13 @@ class Router {
   Choice choose() {
     const Provider wanted = wanted_provider(context_);
     if (workload_.is_empty()) return explained({}, "the members are empty");
+    if (wanted == Provider::best || wanted == Provider::vendor) costs_ = &card_.costs();
     if (wanted != Provider::best) {
       return explained({forced(wanted), false}, context_.provider == wanted
                                                     ? "the context asks for it"
                                                     : "MANYMAT_PROVIDER asks for it");
     }
 
-    costs_ = &card_.costs();
     const bool allows_native = !costs_->rejects(workload_, Provider::native);
     const ShapeCosts* const measured = costs_->nearest(workload_);
     if (const auto route = measured != nullptr ? cheapest(*measured) : std::nullopt) {
@@ -145,7 +145,7 @@ class Router {
   Card& card_;
   const Workload& workload_;
   const Context& context_;
-  const Costs* costs_ = nullptr;  ///< Not read for a provider that was asked for.
+  const Costs* costs_ = nullptr;  ///< Not read for a provider that was named.
 };
 
 }  // namespace

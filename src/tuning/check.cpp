@@ -5,6 +5,7 @@
 #include <limits>
 #include <sstream>
 
+#include "manymat/manymat.hpp"
 #include "routing/failure.hpp"
 
 namespace manymat {
@@ -27,11 +28,11 @@ Matrix matrix_of(int rows, int columns, Value value) {
 }
 
 Matrix operator*(const Matrix& a, const Matrix& b) {
-  return matrix_of(a.rows, b.columns, [&](int i, int j) {
-    Number sum;
-    for (int k = 0; k < a.columns; ++k) sum += a(i, k) * b(k, j);
-    return sum;
-  });
+  Matrix c{a.rows, b.columns, std::vector<Number>(elements_of({a.rows, b.columns}))};
+  throw_if_failed(matmul(view(a.values.data(), {a.rows, a.columns}),
+                         view(b.values.data(), {b.rows, b.columns}),
+                         view(c.values.data(), {c.rows, c.columns})));
+  return c;
 }
 
 Matrix adjoint(const Matrix& a) {
@@ -94,9 +95,10 @@ struct Member {
 
 class Check {
  public:
-  Check(Trial& trial, const Workload& workload)
+  Check(Trial& trial, const Workload& workload, Arrangement arrangement)
       : trial_(trial),
         workload_(workload),
+        arrangement_(arrangement),
         task_(workload.task),
         type_(workload.type),
         shapes_(task_, workload.shape),
@@ -108,8 +110,9 @@ class Check {
 
   std::string find_fault(Route route) {
     upload();
-    if (const Status status = trial_.call(workload_, route); !status.ok()) {
-      if (status.code() == StatusCode::out_of_memory) throw_if_failed(status);
+    if (const Status status = trial_.call(workload_, route, arrangement_); !status.ok()) {
+      // Being unable to start says nothing of its results.
+      if (status.code() != StatusCode::device_error) throw_if_failed(status);
       return status.message();
     }
     trial_.card.runtime.wait_for_device();
@@ -202,7 +205,8 @@ class Check {
     std::vector<Number> b;
     std::vector<std::int32_t> pivots;
     for (const Member& member : members_) {
-      a.insert(a.end(), member.a.values.begin(), member.a.values.end());
+      const Matrix stored = arrangement_ == Arrangement::adjoint_a ? adjoint(member.a) : member.a;
+      a.insert(a.end(), stored.values.begin(), stored.values.end());
       b.insert(b.end(), member.b.values.begin(), member.b.values.end());
       pivots.insert(pivots.end(), member.pivots.begin(), member.pivots.end());
     }
@@ -237,7 +241,11 @@ class Check {
 
   [[nodiscard]] std::string fault_of(Offset index) const {
     const auto kind = static_cast<Kind>(index % kinds);
-    const Matrix result = download(trial_.first, index, shapes_.first);
+    Matrix result = download(trial_.first, index, shapes_.first);
+    if (arrangement_ == Arrangement::backwards_by_columns) {
+      result = matrix_of(result.rows, result.columns,
+                         [&](int i, int j) { return result.values[j * result.rows + i]; });
+    }
     bool fails = kind == not_a_number;
     if (!fails && (is_solve() || task_ == Task::cholesky || task_ == Task::lu_factor)) {
       const int expected = kind == singular ? steps_ / 2 + 1 : 0;
@@ -305,6 +313,7 @@ class Check {
 
   Trial& trial_;
   Workload workload_;
+  Arrangement arrangement_;
   Task task_;
   DataType type_;
   TrialShapes shapes_;
@@ -316,8 +325,9 @@ class Check {
 
 }  // namespace
 
-std::string find_fault(Trial& trial, const Workload& workload, Route route) {
-  return Check(trial, workload).find_fault(route);
+std::string find_fault(Trial& trial, const Workload& workload, Arrangement arrangement,
+                       Route route) {
+  return Check(trial, workload, arrangement).find_fault(route);
 }
 
 }  // namespace manymat

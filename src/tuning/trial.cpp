@@ -98,26 +98,31 @@ void Trial::fill(DeviceMemory& memory, std::size_t bytes, std::span<const char> 
   }
 }
 
-Status Trial::call(const Workload& workload, Route route) {
-  const auto& [task, type, shape, count] = workload;
-  const auto matrices = [&, type = type, count = count](DeviceMemory& memory, MemberShape member) {
+Status Trial::call(const Workload& workload, Route route, Arrangement arrangement) {
+  const Task task = workload.task;
+  const bool is_backwards = arrangement == Arrangement::backwards_by_columns;
+  const auto batch = [&](DeviceMemory& memory, DataType element, int rank, MemberShape member) {
     const auto elements = static_cast<Offset>(elements_of(member));
-    return View{memory.at_least(count * elements * size_of(type)),
-                type,
-                3,
-                {count, member.rows, member.columns},
-                {elements, member.columns, 1}};
+    const std::size_t bytes = elements * size_of(element);
+    return View{
+        memory.at_least(workload.count * bytes) + (is_backwards ? (workload.count - 1) * bytes : 0),
+        element,
+        rank,
+        {workload.count, member.rows, member.columns},
+        {is_backwards ? -elements : elements, member.columns, 1}};
   };
-  const auto integers = [](DeviceMemory& memory, Offset length) {
-    return reinterpret_cast<std::int32_t*>(memory.at_least(length * sizeof(std::int32_t)));
+  const auto matrices = [&](DeviceMemory& memory, MemberShape member, bool by_columns = false) {
+    if (!by_columns) return batch(memory, workload.type, 3, member);
+    return batch(memory, workload.type, 3, {member.columns, member.rows}).transposed();
   };
-  const TrialShapes shapes(task, shape);
-  const View left = matrices(a, shapes.a);
+  const TrialShapes shapes(task, workload.shape);
+  View left = matrices(a, shapes.a, arrangement == Arrangement::adjoint_a);
+  left.conjugated = arrangement == Arrangement::adjoint_a;
   const View right = matrices(b, shapes.b);
-  const View result = matrices(first, shapes.first);
-  const View codes = view(integers(info, count), {count});
+  const View result = matrices(first, shapes.first, is_backwards);
+  const View codes = batch(info, DataType::int32, 1, {1, 1});
   const int steps = std::min(shapes.a.rows, shapes.a.columns);
-  const View rows = view(integers(pivots, count * steps), {count, steps});
+  const View rows = batch(pivots, DataType::int32, 2, {steps, 1});
   Context on{.device = card.device,
              .provider = route.provider,
              .batching = route.one_by_one ? Batching::one_by_one : Batching::together};

@@ -33,6 +33,13 @@ inline std::size_t elements_of(MemberShape shape) {
   return static_cast<std::size_t>(shape.rows) * shape.columns;
 }
 
+/// How the matrices of a call lie in memory, which decides the routines and options that it takes.
+enum class Arrangement : std::uint8_t {
+  by_rows,
+  adjoint_a,             ///< `a` holds the adjoint, and the call gets an adjoint view of that.
+  backwards_by_columns,  ///< Batch strides are negative, and the first result is column-major.
+};
+
 /// The card must be the current device for as long as this lives.
 class Trial {
  public:
@@ -45,7 +52,8 @@ class Trial {
   void fill(DeviceMemory& memory, std::size_t bytes, std::span<const char> pattern);
 
   /// Queues the call, with Cholesky and the triangular solve on the lower triangle.
-  Status call(const Workload& workload, Route route);
+  Status call(const Workload& workload, Route route,
+              Arrangement arrangement = Arrangement::by_rows);
 
   Card& card;
   DeviceMemory a, b, first, second, pivots, info, workspace;

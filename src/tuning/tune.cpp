@@ -22,34 +22,49 @@ class Tuner {
 
   Measurements run() {
     for_each_task_and_type([&](Task task, DataType type) { check(task, type); });
-    time_shapes();
+    try {
+      time_shapes();
+    } catch (const Failure& failure) {
+      // The checks' verdicts must not be lost with it.
+      report_.stopped_by = failure.what();
+    }
     return std::move(measurements_);
   }
 
  private:
-  [[nodiscard]] std::vector<Workload> checked_workloads(Task task, DataType type) const {
+  struct Case {
+    Workload workload;
+    Arrangement arrangement = Arrangement::by_rows;
+  };
+
+  [[nodiscard]] std::vector<Case> cases(Task task, DataType type) const {
     constexpr Offset one_of_each_kind = 7;
-    const auto shape = [&](int rows, int columns) {
-      return MemberShape{rows, task == Task::cholesky ? rows : columns,
-                         task == Task::matmul ? rows + 1 : 0};
+    const auto workload = [&](int rows, int columns, Offset count) {
+      const int depth = task == Task::matmul ? rows + 1 : 0;
+      return Workload{task, type, {rows, task == Task::cholesky ? rows : columns, depth}, count};
     };
-    std::vector<Workload> workloads;
+    const int smallest = scale_.checked_sizes.front();
+    const int largest = scale_.checked_sizes.back();
+    std::vector<Case> all = {{workload(smallest, smallest, scale_.long_batch)},
+                             {workload(largest, largest, 1)}};
     for (const int n : scale_.checked_sizes) {
-      workloads.push_back({task, type, shape(n, n), one_of_each_kind});
-      workloads.push_back({task, type, shape(n + 1, n / 2), one_of_each_kind});
+      all.push_back({workload(n, n, one_of_each_kind)});
+      if (n == largest && n != smallest) continue;
+      all.push_back({workload(n + 1, n / 2, one_of_each_kind), Arrangement::adjoint_a});
+      all.push_back({workload(n, n, one_of_each_kind), Arrangement::backwards_by_columns});
     }
-    workloads.push_back({task, type, workloads[0].shape, scale_.long_batch});
-    return workloads;
+    return all;
   }
 
   void check(Task task, DataType type) {
     std::vector<Provider>& rejected = measurements_.tasks(task, type).rejected;
-    for (const Workload& workload : checked_workloads(task, type)) {
+    for (const auto& [workload, arrangement] : cases(task, type)) {
       for (const Route route : trial_.routes(workload)) {
         tell_progress(0);
         const bool is_long_loop = route.one_by_one && workload.count == scale_.long_batch;
         if (is_long_loop || std::ranges::count(rejected, route.provider) > 0) continue;
-        if (const std::string fault = find_fault(trial_, workload, route); !fault.empty()) {
+        if (const std::string fault = find_fault(trial_, workload, arrangement, route);
+            !fault.empty()) {
           rejected.push_back(route.provider);
           report_.failures.push_back(name_of(route) + ", " + name_of(task) + " in " +
                                      type_names.at(static_cast<std::size_t>(type)) + ": " + fault);

@@ -7,8 +7,8 @@ namespace manymat {
 
 /// How much the tuner does. The defaults are those of `tune`.
 struct TuneScale {
-  /// One for each way that kernels hold a member, and past where rocBLAS would invert blocks.
-  std::vector<int> checked_sizes = {3, 20, 70};
+  /// One for each way that kernels hold a member, and one past where rocSOLVER works in blocks.
+  std::vector<int> checked_sizes = {3, 20, 70, 190};
   /// Past where vendors have gone wrong, at the first of those sizes.
   Offset long_batch = 70'000;
   /// Well past any card's cache.

@@ -109,6 +109,8 @@ TEST_F(Routing, TuningWritesAFileThatTheNextCallUses) {
 TEST_F(Routing, TuningRejectsAProviderThatIsWrongOrFails) {
   const std::vector<std::array<const char*, 2>> faults = {
       {"gemm_strided", "matmul float32 rejects rocblas"},
+      {"gemm", "matmul float64 rejects hipblas"},
+      {"gemm_batched", "matmul complex64 rejects rocblas"},
       {"hip_potrf", "cholesky float64 rejects hipblas"},
       {"roc_getrf_strided", "lu_factor complex64 rejects rocblas"},
       {"trsm_batched", "lu_solve complex128 rejects hipblas"},
@@ -125,6 +127,19 @@ TEST_F(Routing, TuningRejectsAProviderThatIsWrongOrFails) {
   EXPECT_EQ(tune_briefly(0).failures.at(0),
             "hipblas, cholesky in float32: cholesky: hipsolverSpotrfBatched failed with status 6");
   EXPECT_THAT(explain_cholesky(card), StartsWith("rocblas"));
+}
+
+TEST_F(Routing, AnErrorWhileTimingKeepsTheChecksVerdicts) {
+  spy().wrong = "hip_potrf_batched";
+  const TuneOptions options{.progress = [](double fraction) {
+    if (fraction > 0) spy().failing = "gemm";
+  }};
+  const TuneReport report = tune_card(*find_place(card.context).card, options, {{4}, 9, 256});
+  EXPECT_THAT(report.stopped_by, HasSubstr("gemm failed with status 6"));
+  card.context.provider = Provider::vendor;
+  EXPECT_THAT(explain_cholesky(card), StartsWith("rocblas"));
+  EXPECT_THAT(describe_providers(card.context.device),
+              testing::Contains("vendor's Cholesky: rocSOLVER"));
 }
 
 TEST_F(Routing, TuningThatStopsEarlyLeavesTheOldFileAndNoOther) {
