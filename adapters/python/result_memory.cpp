@@ -8,9 +8,7 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 #include <memory>
-#include <numeric>
 #include <utility>
 
 namespace manymat::python {
@@ -88,8 +86,9 @@ class KeepingScope {
 nb::object new_numpy_array(std::span<const std::int64_t> extents, int numpy_type,
                            std::size_t element_bytes) {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
-  const KeepingScope scope(std::accumulate(extents.begin(), extents.end(), element_bytes,
-                                           std::multiplies()) >= least_kept_bytes);
+  std::size_t bytes = element_bytes;
+  for (const std::int64_t extent : extents) bytes *= extent;
+  const KeepingScope scope(bytes >= least_kept_bytes);
   PyObject* const array =
       PyArray_SimpleNew(static_cast<int>(extents.size()), extents.data(), numpy_type);
   if (array == nullptr) throw nb::python_error();

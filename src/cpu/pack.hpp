@@ -31,6 +31,10 @@ using Pack = std::conditional_t<sizeof(Real) == 4, FloatPack, DoublePack>;
 template <class Real>
 inline constexpr int pack_lanes = pack_bytes / static_cast<int>(sizeof(Real));
 
+/// The first half of a pack. Only an instruction set that has narrow packs defines it.
+template <class V>
+void narrowed(V x) = delete;
+
 MANYMAT_INLINE float square_root(float x) { return __builtin_sqrtf(x); }
 MANYMAT_INLINE double square_root(double x) { return __builtin_sqrt(x); }
 

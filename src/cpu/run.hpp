@@ -60,9 +60,9 @@ template <class T, int Bytes>
 MANYMAT_INLINE Run<T, Bytes> add_product(Run<T, Bytes> c, T a, Run<T, Bytes> b) {
   const auto add = [&]<class V>(V sum, V factor) MANYMAT_INLINE_LAMBDA {
     // A narrow pack shares the broadcast of the whole ones beside it.
-    const auto spread = [](RealOf<T> x) MANYMAT_INLINE_LAMBDA {
+    const auto spread = []<class Real>(Real x) MANYMAT_INLINE_LAMBDA {
       if constexpr (sizeof(V) < Run<T, Bytes>::first_bytes) {
-        return narrowed(splat<Pack<RealOf<T>>>(x));
+        return narrowed(splat<Pack<Real>>(x));
       } else {
         return splat<V>(x);
       }

@@ -124,7 +124,8 @@ ShapeCosts Timer::measure(Task task, DataType type, MemberShape shape,
 
   // Loops go first: they take few trials, and tell where to stop the others.
   std::vector<Route> routes = trial_.routes({task, type, shape, most});
-  std::ranges::stable_partition(routes, &Route::one_by_one);
+  std::ranges::sort(routes, {},
+                    [](Route route) { return std::pair(!route.one_by_one, route.provider); });
   auto& rates = microseconds_per_work_(task, type);
   const double work = work_of(task, shape);
   float best_for_most = std::numeric_limits<float>::infinity();

@@ -78,8 +78,7 @@ class Tuner {
     for_each_task_and_type([&](Task task, DataType type) {
       for (const MemberShape shape : shapes_to_time(task)) jobs.push_back({task, type, shape, 0});
     });
-    std::ranges::stable_sort(jobs, {},
-                             [](const Workload& job) { return work_of(job.task, job.shape); });
+    std::ranges::sort(jobs, {}, [](const Workload& job) { return work_of(job.task, job.shape); });
     Timer timer(trial_, scale_.batch_bytes);
     report_.shapes_left = static_cast<int>(jobs.size());
     for (const auto& [task, type, shape, count] : jobs) {

@@ -48,7 +48,7 @@ TEST_P(Matmul, MeetsTheRatioOnLongSumsOfOneSign) {
     const Matrix b(depth, n, [](int, int) { return 1; });
     // Native kernels sum in slices. A vendor may add term after term, which half the depth bounds.
     EXPECT_LT(elementwise_ratio(type, Runner{target, type}.matmul({a}, {b}).first[0], a * b, a * b),
-              target.is_vendor() ? depth / 2 : ratio_limit)
+              target.is_vendor() ? depth / 2.0L : ratio_limit)
         << n;
   }
 }
