@@ -19,7 +19,7 @@ struct TuneOptions {
   /// Empty for the file that calls on this card read.
   std::string path{};
   /// Shapes are timed from small to large until this is spent.
-  double seconds = 110;
+  double seconds = 115;
   /// Called often, with the fraction that is done. An exception from it leaves the file as it was.
   std::function<void(double)> progress{};
 };

@@ -147,9 +147,10 @@ class Check {
     const int m = shapes_.a.rows;
     const int n = shapes_.a.columns;
     Matrix a = random(m, n, kind);
-    // A random triangle is ill-conditioned as it is.
+    // A random triangle's inverse grows by a factor in each row, here to about 1 / epsilon in all.
     if (is_solve()) {
-      const double damping = kind == ill_conditioned ? 1 : 1.0 / n;
+      const double steep = 0.4 * std::sqrt(std::pow(epsilon_, -2.0 / n) - 1);
+      const double damping = kind == ill_conditioned ? std::min(steep, 1.0) : 1.0 / n;
       a = matrix_of(
           m, n, [&](int i, int j) { return i == j ? 0.25 + a(i, j) / 8.0 : a(i, j) * damping; });
       if (task_ == Task::lu_solve) {
@@ -325,9 +326,13 @@ class Check {
 
 }  // namespace
 
-std::string find_fault(Trial& trial, const Workload& workload, Arrangement arrangement,
-                       Route route) {
-  return Check(trial, workload, arrangement).find_fault(route);
+std::vector<std::string> find_faults(Trial& trial, const Workload& workload,
+                                     Arrangement arrangement, const std::vector<Route>& routes) {
+  Check check(trial, workload, arrangement);
+  std::vector<std::string> faults;
+  faults.reserve(routes.size());
+  for (const Route route : routes) faults.push_back(check.find_fault(route));
+  return faults;
 }
 
 }  // namespace manymat

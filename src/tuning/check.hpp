@@ -1,14 +1,16 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "tuning/trial.hpp"
 
 namespace manymat {
 
-/// Runs a workload on a route, with ordinary, ill-conditioned, scaled, singular and NaN members in
-/// turn, and holds the results to LAPACK's test ratios. Returns the first fault, or nothing.
-std::string find_fault(Trial& trial, const Workload& workload, Arrangement arrangement,
-                       Route route);
+/// Runs a workload on each route, with ordinary, ill-conditioned, scaled, singular and NaN members
+/// in turn, and holds the results to LAPACK's test ratios. Returns each route's first fault, or
+/// nothing.
+std::vector<std::string> find_faults(Trial& trial, const Workload& workload,
+                                     Arrangement arrangement, const std::vector<Route>& routes);
 
 }  // namespace manymat

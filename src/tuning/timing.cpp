@@ -34,24 +34,22 @@ std::vector<MemberShape> shapes_to_time(Task task) {
     for (const int rows : sides) {
       for (const int columns : sides) {
         for (const int depth : sides) {
-          if ((rows != columns || rows != depth) && std::max({rows, columns, depth}) > 22)
-            shapes.push_back({rows, columns, depth});
+          if (rows != columns || rows != depth) shapes.push_back({rows, columns, depth});
         }
       }
     }
     return shapes;
   }
   // Powers of two are slow or fast in ways that their neighbours are not.
-  for (const int n : {2,   4,   8,   16,  24,  32,  33,  38,  43,  48,  52,   56,  60,
-                      64,  65,  72,  80,  88,  96,  106, 118, 128, 134, 150,  170, 192,
-                      216, 248, 256, 268, 320, 384, 490, 512, 540, 750, 1024, 2048}) {
+  for (const int n : {2,   4,   8,   16,  24,  32,  33,  38,  43,  48,   52,  56,  60,
+                      64,  65,  72,  80,  88,  96,  106, 118, 128, 134,  150, 170, 192,
+                      216, 248, 256, 268, 320, 384, 490, 512, 540, 1024, 2048}) {
     shapes.push_back({n, n});
   }
   if (task == Task::cholesky) return shapes;
-  for (const int rows : {2, 6, 20, 40, 56, 80, 120, 170, 280, 520}) {
+  for (const int rows : {2, 6, 14, 28, 40, 56, 80, 120, 170, 280, 520}) {
     for (const int columns : {1, 3, 10, 22, 44, 84, 150, 280, 560}) {
-      if (rows != columns && std::max(rows, columns) > largest_resident_size)
-        shapes.push_back({rows, columns});
+      if (rows != columns) shapes.push_back({rows, columns});
     }
   }
   return shapes;
@@ -106,8 +104,8 @@ float Timer::microseconds(const Workload& workload, Route route, bool is_warm) {
     const std::chrono::duration<float, std::micro> taken = std::chrono::steady_clock::now() - start;
     return taken.count() / static_cast<float>(calls);
   };
-  constexpr float very_long = 4000;
-  constexpr float round = 300;
+  constexpr float very_long = 2000;
+  constexpr float round = 160;
   float once = time(1);
   if (is_warm && once > very_long) return once;
   once = std::min(once, time(1));

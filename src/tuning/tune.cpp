@@ -58,17 +58,22 @@ class Tuner {
 
   void check(Task task, DataType type) {
     std::vector<Provider>& rejected = measurements_.tasks(task, type).rejected;
-    for (const auto& [workload, arrangement] : cases(task, type)) {
-      for (const Route route : trial_.routes(workload)) {
-        tell_progress(0);
-        const bool is_long_loop = route.one_by_one && workload.count == scale_.long_batch;
-        if (is_long_loop || std::ranges::count(rejected, route.provider) > 0) continue;
-        if (const std::string fault = find_fault(trial_, workload, arrangement, route);
-            !fault.empty()) {
-          rejected.push_back(route.provider);
-          report_.failures.push_back(name_of(route) + ", " + name_of(task) + " in " +
-                                     type_names.at(static_cast<std::size_t>(type)) + ": " + fault);
-        }
+    const auto is_rejected = [&](Route route) {
+      return std::ranges::count(rejected, route.provider) > 0;
+    };
+    for (const Case& each : cases(task, type)) {
+      tell_progress(0);
+      std::vector<Route> routes = trial_.routes(each.workload);
+      std::erase_if(routes, [&](Route route) {
+        return is_rejected(route) || (route.one_by_one && each.workload.count == scale_.long_batch);
+      });
+      const auto faults = find_faults(trial_, each.workload, each.arrangement, routes);
+      for (std::size_t i = 0; i < routes.size(); ++i) {
+        if (faults[i].empty() || is_rejected(routes[i])) continue;
+        rejected.push_back(routes[i].provider);
+        report_.failures.push_back(name_of(routes[i]) + ", " + name_of(task) + " in " +
+                                   type_names.at(static_cast<std::size_t>(type)) + ": " +
+                                   faults[i]);
       }
     }
   }

@@ -55,14 +55,16 @@ def test_tune_says_why_it_has_no_card_to_tune(tmp_path):
 def test_routed_calls_are_right_at_the_vendors_sizes(gpu_arrays, dtype, count, n):
     a = random((count, n, n), dtype)
     square = a @ a.conj().mT + n * np.eye(n, dtype=dtype)
+    flipped = square[:, ::-1]  # Needs pivoting, and has no growth, which would swamp the ratio.
     on_card = gpu_arrays(a)
+    lu = mm.lu_factor(gpu_arrays(flipped))
     lower = mm.cholesky(gpu_arrays(square))
     q, r = (gpu_arrays.numpy(factor) for factor in mm.qr(on_card))
     host_lower = gpu_arrays.numpy(lower)
     for left, right, product in (
         (host_lower, host_lower.conj().mT, square),
         (q, r, a),
-        (a, gpu_arrays.numpy(mm.lu_solve(mm.lu_factor(on_card), on_card[0])), a[:1]),
+        (flipped, gpu_arrays.numpy(mm.lu_solve(lu, on_card[0])), a[:1]),
         (host_lower, gpu_arrays.numpy(mm.solve_triangular(lower, on_card, lower=True)), a),
         (a, a, gpu_arrays.numpy(mm.matmul(on_card, on_card))),
     ):

@@ -96,5 +96,22 @@ TEST(CostFiles, NvidiaCardsStartWithCostsForEveryTaskAndAmdCardsWithNone) {
   });
 }
 
+/// A gap in the measured shapes would let a far larger member decide for these.
+TEST(CostFiles, TheShippedCostsKeepSmallSolvesAndFactorisationsNative) {
+  unsetenv("MANYMAT_COST_FILE");
+  const auto costs = load_costs(DeviceKind::cuda, "no such card");
+  for_each_task_and_type([&](Task task, DataType type) {
+    for (int n = 2; n <= 32 && task != Task::matmul; ++n) {
+      const bool is_solve = task == Task::lu_solve || task == Task::solve_triangular;
+      for (const int columns : {n, is_solve ? 1 : n}) {
+        const ShapeCosts& shape = *costs->nearest({task, type, {n, columns}, 1});
+        const auto time = [&](const auto& curve) { return shape.microseconds(curve, 1 << 20); };
+        EXPECT_EQ(std::ranges::min(shape.curves, {}, time).route, Route{})
+            << name_of(task) << ' ' << n << " x " << columns;
+      }
+    }
+  });
+}
+
 }  // namespace
 }  // namespace manymat

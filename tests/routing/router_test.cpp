@@ -3,6 +3,7 @@
 #include "routing/backends.hpp"
 #include "routing/cost_file.hpp"
 #include "routing/failure.hpp"
+#include "tuning/check.hpp"
 #include "tuning/tune.hpp"
 #include "vendor/fixture.hpp"
 
@@ -104,6 +105,17 @@ TEST_F(Routing, TuningWritesAFileThatTheNextCallUses) {
       testing::ContainsRegex(
           "\ncholesky float64 2 2 counts 1 8 native [0-9. ]+ hipblas [0-9. ]+ rocblas [0-9. ]+\n"));
   EXPECT_THAT(explain_cholesky(card), HasSubstr("the cheapest by the cost file"));
+}
+
+TEST_F(Routing, TheChecksIllConditionedTrianglesDoNotOverflow) {
+  Trial trial(*find_place(card.context).card);
+  const int n = TuneScale{}.checked_sizes.back();
+  for (const Task task : {Task::lu_solve, Task::solve_triangular}) {
+    for (const DataType single : {DataType::float32, DataType::complex64}) {
+      EXPECT_THAT(find_faults(trial, {task, single, {n, 3}, 7}, Arrangement::by_rows, {Route{}}),
+                  ElementsAre(""));
+    }
+  }
 }
 
 TEST_F(Routing, TuningRejectsAProviderThatIsWrongOrFails) {
