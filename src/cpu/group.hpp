@@ -81,6 +81,12 @@ class Group {
     return matrix;
   }
 
+  /// The same for a matrix that is only read. If the batch shares it, a thread loads it once.
+  View load_for_reading(const Operand& operand, const TransferPlan& plan) {
+    const bool is_there = first_ > traffic_.first_member() && operand.is_shared(batch_);
+    return is_there ? at(plan.placement) : load(operand, plan);
+  }
+
   void store(const Operand& operand, const TransferPlan& plan) {
     deinterleave(plan, members<T, Real>(operand).data(), scratch_, traffic_);
   }
@@ -101,7 +107,8 @@ class Group {
     const auto rows = members<std::int32_t>(operand);
     const int columns = operand.columns;
     const Offset stride = operand.column_stride;
-    if (columns == 1 && count_ == lanes && is_linear(operand) && operand.batch_strides[0] == 1) {
+    if (columns == 1 && count_ == lanes && operand.has_one_stride(batch_) &&
+        operand.batch_strides[0] == 1) {
       using Narrow = Vector<std::int32_t, lanes>;
       return store_unaligned(rows[0], __builtin_convertvector(*indices, Narrow));
     }
@@ -114,14 +121,10 @@ class Group {
   }
 
  private:
-  [[nodiscard]] bool is_linear(const Operand& operand) const {
-    return batch_.rank == 1 && !operand.indirect;
-  }
-
   template <class Element, class As = Element>
   [[nodiscard]] MANYMAT_INLINE std::array<As*, lanes> members(const Operand& operand) const {
     std::array<As*, lanes> addresses;
-    if (count_ == lanes && is_linear(operand)) [[likely]] {
+    if (count_ == lanes && operand.has_one_stride(batch_)) [[likely]] {
       const Offset stride = operand.batch_strides[0];
       Element* const first =
           static_cast<Element*>(operand.data) + (first_ * stride + operand.origin);

@@ -16,8 +16,8 @@ struct Work {
   /// A rough figure, for choosing the number of threads.
   template <class T>
   [[nodiscard]] double cycles_per_member() const {
-    const auto bytes =
-        static_cast<double>((total_elements(inputs) + total_elements(outputs)) * sizeof(T));
+    const auto bytes = static_cast<double>(
+        (total_elements(batch, inputs) + total_elements(batch, outputs)) * sizeof(T));
     return multiply_adds * (is_complex<T> ? 4 : 1) / pack_lanes<RealOf<T>> + bytes / 8;
   }
 };

@@ -38,7 +38,7 @@ bool has_been_touched(char* address) {
 
 /// Whether members follow one another closely enough to fetch all the memory between them.
 bool is_compact(const Operand* operand, const Batch& batch) {
-  return operand != nullptr && operand->data != nullptr && !operand->indirect && batch.rank == 1 &&
+  return operand != nullptr && operand->data != nullptr && operand->has_one_stride(batch) &&
          operand->batch_strides[0] >= operand->elements() &&
          operand->batch_strides[0] <= 2 * operand->elements();
 }
@@ -52,7 +52,7 @@ TrafficPlan::TrafficPlan(const Batch& batch, int element_bytes, int granule,
   std::ranges::copy(input_list, inputs.begin());
   std::ranges::copy(output_list, outputs.begin());
   const Offset member_bytes =
-      (total_elements(input_list) + total_elements(output_list)) * element_bytes + 1;
+      (total_elements(batch, input_list) + total_elements(batch, output_list)) * element_bytes + 1;
   round = (least_round_bytes / (member_bytes * granule) + 1) * granule;
   overlaps = batch.count >= least_prefetched_bytes / member_bytes &&
              member_bytes * round <= most_round_bytes;

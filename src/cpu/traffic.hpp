@@ -12,9 +12,12 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-inline Offset total_elements(std::initializer_list<const Operand*> operands) {
+/// What each member has of its own.
+inline Offset total_elements(const Batch& batch, std::initializer_list<const Operand*> operands) {
   Offset total = 0;
-  for (const Operand* operand : operands) total += operand != nullptr ? operand->elements() : 0;
+  for (const Operand* operand : operands) {
+    if (operand != nullptr && !operand->is_shared(batch)) total += operand->elements();
+  }
   return total;
 }
 
@@ -49,6 +52,7 @@ class Traffic : public Solo {
   /// Calls `body(first, last)` for each round in [begin, end).
   template <class Body>
   MANYMAT_INLINE void for_each_round(Offset begin, Offset end, Body body) {
+    first_member_ = begin;
     for (Offset first = begin; first < end; first += plan_.round) {
       const Offset last = smaller(first + plan_.round, end);
       begin_round(first, last, end);
@@ -56,6 +60,8 @@ class Traffic : public Solo {
     }
     finish();
   }
+
+  [[nodiscard]] Offset first_member() const { return first_member_; }
 
   /// Where this round writes an output: the caller's memory, or a buffer on the way to it.
   [[nodiscard]] const Operand& output(int which) const { return targets_[which]; }
@@ -96,6 +102,7 @@ class Traffic : public Solo {
   std::array<Operand, TrafficPlan::most_outputs> targets_;
   std::array<Prefetch, TrafficPlan::most_inputs + TrafficPlan::most_outputs> prefetches_;
   std::array<Stream, TrafficPlan::most_outputs> streams_;
+  Offset first_member_ = 0;
   int prefetch_count_ = 0;
   /// The steps of a round are spread over as much work as the round before took.
   Offset work_per_step_ = 0;

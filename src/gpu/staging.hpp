@@ -37,6 +37,7 @@ struct SharedTile {
 
   int byte_offset = 0;
   int member_stride = 0, row_stride = 0, column_stride = 0;
+  int common_bytes = 0;  ///< Of the one matrix, where all members have the same.
 
   /// The layout of `operand`'s own members, so that they can move in chunks.
   static SharedTile like(const Operand& operand) {
@@ -46,6 +47,16 @@ struct SharedTile {
     const auto member = static_cast<int>(layout.elements);
     return operand.lines_are_rows() ? SharedTile{0, member, pitch, 1}
                                     : SharedTile{0, member, 1, pitch};
+  }
+
+  /// The same for an operand that is only read, which a block holds once if the batch shares it.
+  static SharedTile for_reading(const Operand& operand, const Batch& batch) {
+    SharedTile tile = like(operand);
+    if (operand.is_shared(batch)) {
+      tile.common_bytes = tile.member_bytes();
+      tile.member_stride = 0;
+    }
+    return tile;
   }
 
   [[nodiscard]] int member_bytes() const { return member_stride * static_cast<int>(sizeof(T)); }
@@ -64,7 +75,8 @@ template <class... T>
 int place_tiles(int bytes, int members, SharedTile<T>&... tiles) {
   const auto place = [&](auto& tile) {
     tile.byte_offset = bytes;
-    bytes += (members * tile.member_bytes() + chunk_bytes - 1) / chunk_bytes * chunk_bytes;
+    bytes += (members * tile.member_bytes() + tile.common_bytes + chunk_bytes - 1) / chunk_bytes *
+             chunk_bytes;
   };
   (place(tiles), ...);
   return bytes;
@@ -81,14 +93,17 @@ class Transfer {
     if (elements_ == 0) return;
     if (!operand.lines_are_rows()) std::swap(tile_.row_stride, tile_.column_stride);
     constexpr int per_chunk = SharedTile<T>::per_chunk;
+    const bool is_common = tile.common_bytes > 0;
+    if (is_common) tile_.member_stride = tile.common_bytes / static_cast<int>(sizeof(T));
     const int line_gap = lines_.rows > 1 ? tile_.row_stride - lines_.columns : 0;
     const int member_gap = tile_.member_stride - lines_.rows * (lines_.columns + line_gap);
     const auto in_chunks = [](int run, int gap) {
       return gap == 0 || (run % per_chunk == 0 && gap % per_chunk == 0);
     };
-    in_chunks_ = operand.is_dense(batch) && (tile_.column_stride == 1 || lines_.columns == 1) &&
+    in_chunks_ = operand.is_dense(is_common ? Batch{} : batch) &&
+                 (tile_.column_stride == 1 || lines_.columns == 1) &&
                  reinterpret_cast<std::uintptr_t>(operand.data) % chunk_bytes == 0 &&
-                 members_per_block * elements_ % per_chunk == 0 &&
+                 (is_common || members_per_block * elements_ % per_chunk == 0) &&
                  in_chunks(lines_.columns, line_gap) && in_chunks(elements_, member_gap);
     if (in_chunks_) {
       if (line_gap != 0) per_line_ = FastDivisor(lines_.columns / per_chunk);
@@ -107,10 +122,11 @@ class Transfer {
 
   MANYMAT_KERNEL_CODE void start_load(const Batch& batch, BlockMembers members) const {
     const bool through_l1 = through_l1_;
-    for_each_piece(batch, members, [=](auto* shared, const auto* global) MANYMAT_INLINE_LAMBDA {
-      if (through_l1) return start_copy<sizeof *shared, true>(shared, global);
-      start_copy<sizeof *shared, false>(shared, global);
-    });
+    for_each_piece(batch, loaded(members),
+                   [=](auto* shared, const auto* global) MANYMAT_INLINE_LAMBDA {
+                     if (through_l1) return start_copy<sizeof *shared, true>(shared, global);
+                     start_copy<sizeof *shared, false>(shared, global);
+                   });
   }
 
   MANYMAT_KERNEL_CODE void store(const Batch& batch, BlockMembers members) const {
@@ -124,13 +140,18 @@ class Transfer {
     if (!lines_.conjugated && !lines_.negated) return;
     T* const data = tile_.data();
     MANYMAT_NO_UNROLL
-    for (int i = thread_index(); i < members.count * tile_.member_stride; i += block_size()) {
+    for (int i = thread_index(); i < loaded(members).count * tile_.member_stride;
+         i += block_size()) {
       data[i] = with_lazy_signs(data[i], lines_.conjugated, lines_.negated);
     }
     block_sync();
   }
 
  private:
+  [[nodiscard]] MANYMAT_KERNEL_CODE BlockMembers loaded(BlockMembers members) const {
+    return tile_.common_bytes > 0 ? BlockMembers{0, 1} : members;
+  }
+
   template <class Move>
   MANYMAT_KERNEL_CODE void for_each_piece(const Batch& batch, BlockMembers members,
                                           Move move) const {

@@ -71,9 +71,22 @@ struct Operand {
            (lines.rows == 1 || lines.row_stride == lines.columns);
   }
 
-  /// Whether the whole batch is.
+  /// Whether the first batch stride leads from each member to the next, across all axes.
+  [[nodiscard]] bool has_one_stride(const Batch& batch) const {
+    for (int axis = 1; axis < batch.rank; ++axis) {
+      if (batch_strides[axis] != batch_strides[axis - 1] * batch.extents[axis - 1]) return false;
+    }
+    return !indirect;
+  }
+
+  /// Whether several members are all one matrix.
+  [[nodiscard]] bool is_shared(const Batch& batch) const {
+    return batch.count > 1 && batch_strides[0] == 0 && has_one_stride(batch);
+  }
+
+  /// Whether the whole batch is one forward run.
   [[nodiscard]] bool is_dense(const Batch& batch) const {
-    return data != nullptr && !indirect && batch.rank == 1 && has_dense_members() &&
+    return data != nullptr && has_one_stride(batch) && has_dense_members() &&
            (batch.count == 1 || batch_strides[0] == elements());
   }
 

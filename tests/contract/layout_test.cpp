@@ -60,15 +60,17 @@ TEST_P(Layouts, AnOutputMayBeItsInput) {
 
 TEST_P(Layouts, EitherOperandBroadcasts) {
   for (const int n : contract_sizes) {
-    const Inputs all = Inputs::random(type, 19, n, n);
+    // Vectors, and enough of them for several blocks.
+    const int count = n % 2 == 0 ? 19 : 400;
+    const Inputs all = Inputs::random(type, 19, n, n % 2 == 0 ? n : 1).cycled(0, count);
     for (const OpCase& op : op_cases()) {
       if (op.name != "matmul" && op.name.find("solve") == std::string::npos) continue;
       SCOPED_TRACE(op.name + " at " + std::to_string(n));
-      const Runner runner{target, type};
+      const Runner runner{target, type, n % 3 == 0 ? Layout::negated : Layout::row_major};
       expect_identical(op.run(runner, {{all.a[0]}, all.b}),
-                       op.run(runner, {Matrices(19, all.a[0]), all.b}));
+                       op.run(runner, {Matrices(count, all.a[0]), all.b}));
       expect_identical(op.run(runner, {all.a, {all.b[0]}}),
-                       op.run(runner, {all.a, Matrices(19, all.b[0])}));
+                       op.run(runner, {all.a, Matrices(count, all.b[0])}));
     }
   }
 }

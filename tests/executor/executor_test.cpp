@@ -97,9 +97,12 @@ TEST_P(Executor, NoShapeAsksForMoreThanTheCardHas) {
         };
         const View a = batch(0, m, n);
         const View square = batch(1, m, m);
+        View shared = square;
+        shared.strides[0] = 0;
         const View result = batch(2, m, n);
         for (const Status& status :
-             {matmul(square, a, result, {.beta = 1}, on), cholesky(square, square, {}, {}, on),
+             {matmul(shared, a, result, {}, on), solve_triangular(shared, a, a, {}, {}, on),
+              matmul(square, a, result, {.beta = 1}, on), cholesky(square, square, {}, {}, on),
               lu_factor(a, a, view(integers.data(), {999, std::min(m, n)}), {}, {}, on),
               lu_solve(square, view(integers.data(), {999, m}), a, a, {}, {}, on),
               qr(a, square, result, on)}) {

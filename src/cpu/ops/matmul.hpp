@@ -37,8 +37,8 @@ bool multiply_interleaved(const MatmulProblem& problem, const ProductScaling<T>&
   const auto load_b = plan_load<T>(b, b_place);
   const auto c_plan = plan_store<T>(c, c_place);
   for_each_group<T>(context, work, layout, [&](Group<T>& group) {
-    const auto left = group.load(problem.a, load_a);
-    const auto right = group.load(problem.b, load_b);
+    const auto left = group.load_for_reading(problem.a, load_a);
+    const auto right = group.load_for_reading(problem.b, load_b);
     const auto result = scaling.reads_c ? group.load(problem.c, c_plan) : group.at(c_place);
     Traffic& team = group.team();
     scaling.for_each_slice(

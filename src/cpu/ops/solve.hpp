@@ -67,7 +67,7 @@ void run(const SolveProblem& problem, const Context& context) {
     using Index = typename Group<T>::Index;
     auto* const pivots = reinterpret_cast<Index*>(group.at(pivots_place).data);
     if (problem.pivots.data != nullptr) group.load_indices(problem.pivots, pivots);
-    const auto a = group.load(problem.a, load_a);
+    const auto a = group.load_for_reading(problem.a, load_a);
     const Index info = solve_blocked<size, size>(
         group.team(), problem.steps, Matrix<Packed<T>>{a.data, a.row_stride, 1},
         [&](int k) { return pivots[k]; }, group.load(problem.b, load_b), n, columns);

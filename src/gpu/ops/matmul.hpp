@@ -54,17 +54,20 @@ struct ProductTiles {
     }
   };
 
-  template <class A, class B, class C>
-  MANYMAT_KERNEL_CODE void multiply(A a, B b, C c, int row, int column, int layers,
-                                    const ProductScaling<T>& step) const {
+  template <class A, class B>
+  MANYMAT_KERNEL_CODE void add(Tile<T, Rows, Columns>& tile, A a, B b, int row, int column,
+                               int layers) const {
     // Past the edge a tile repeats the last row or column, and drops the result.
-    Tile<T, Rows, Columns> tile{};
     tile.add([&](int i, int k)
                  MANYMAT_INLINE_LAMBDA { return a(smaller(row + i * down, m - 1), k); },
              [&](int k, int j)
                  MANYMAT_INLINE_LAMBDA { return b(k, smaller(column + j * across, n - 1)); },
              layers);
-    step.store(tile, Clipped<C>{*this, c, row, column});
+  }
+
+  template <class C>
+  [[nodiscard]] MANYMAT_KERNEL_CODE Clipped<C> part_of(C c, int row, int column) const {
+    return {*this, c, row, column};
   }
 };
 
@@ -78,23 +81,33 @@ struct StagedMatmul {
   ProductTiles<T, Rows, Columns> tiles;
   Items items;
   FastDivisor per_tile_row;
+  bool overlays;
 
   MANYMAT_KERNEL_CODE void operator()() const {
     staged.load(a, b, old_c);
     tiles.scaling.for_each_slice(
         tiles.depth, tiles.slice,
         [&](int k, int layers, const ProductScaling<T>& step) MANYMAT_INLINE_LAMBDA {
-          items.for_each(staged.members(), [&](int member, int item) MANYMAT_INLINE_LAMBDA {
-            const int row = per_tile_row.divide(item);
-            const auto multiply = [&](auto left) MANYMAT_INLINE_LAMBDA {
-              tiles.multiply(left, b_tile[member].from(k, 0), c_tile[member], row,
-                             item - row * tiles.across, layers, step);
-            };
-            // A known stride saves an addition for each load.
-            const auto left = a_tile[member].from(0, k);
-            if (left.column_stride != 1) return multiply(left);
-            multiply(Matrix<T, int, Constant<1>>{left.data, left.row_stride, {}});
-          });
+          items.for_each_round(
+              staged.members(), [&](int member, int item, bool is_there) MANYMAT_INLINE_LAMBDA {
+                const int row = per_tile_row.divide(item);
+                const int column = item - row * tiles.across;
+                Tile<T, Rows, Columns> tile{};
+                const auto add = [&](auto left) MANYMAT_INLINE_LAMBDA {
+                  tiles.add(tile, left, b_tile[member].from(k, 0), row, column, layers);
+                };
+                if (is_there) {
+                  // A known stride saves an addition for each load.
+                  const auto left = a_tile[member].from(0, k);
+                  if (left.column_stride != 1) {
+                    add(left);
+                  } else {
+                    add(Matrix<T, int, Constant<1>>{left.data, left.row_stride, {}});
+                  }
+                }
+                if (overlays) block_sync();
+                if (is_there) step.store(tile, tiles.part_of(c_tile[member], row, column));
+              });
         });
     staged.store(c);
   }
@@ -114,20 +127,20 @@ struct UnstagedMatmul {
     tiles.scaling.for_each_slice(
         tiles.depth, tiles.slice,
         [&](int k, int layers, const ProductScaling<T>& step) MANYMAT_INLINE_LAMBDA {
-          tiles.multiply(a.from(0, k), b.from(k, 0), c, row, column, layers, step);
+          Tile<T, 4, 4> tile{};
+          tiles.add(tile, a.from(0, k), b.from(k, 0), row, column, layers);
+          step.store(tile, tiles.part_of(c, row, column));
         });
   }
 };
 
 template <class T>
 ItemBlock shape_product_block(const MatmulProblem& problem, int items, const DeviceLimits& limits) {
-  int member_bytes = 0;
-  Offset common = 0;
-  for (const Operand* operand : {&problem.a, &problem.b, &problem.c}) {
-    member_bytes += SharedTile<T>::like(*operand).member_bytes();
-    common = std::gcd(common, operand->elements());
-  }
-  return shape_item_block(items, member_bytes, static_cast<int>(common * sizeof(T)), limits);
+  const auto& [batch, a, b, c, alpha, beta] = problem;
+  const Offset common = std::gcd(std::gcd(a.elements(), b.elements()), c.elements());
+  return shape_item_block(items, static_cast<int>(common * sizeof(T)), limits,
+                          SharedTile<T>::for_reading(a, batch),
+                          SharedTile<T>::for_reading(b, batch), SharedTile<T>::like(c));
 }
 
 template <class T, int Rows, int Columns>
@@ -135,11 +148,15 @@ void run_staged(const MatmulProblem& problem, const DeviceLimits& limits, const 
   const auto& [batch, a, b, c, alpha, beta] = problem;
   const auto tiles = ProductTiles<T, Rows, Columns>::of(problem);
   const Items items(tiles.down * tiles.across);
-  auto a_tile = SharedTile<T>::like(a);
-  auto b_tile = SharedTile<T>::like(b);
+  auto a_tile = SharedTile<T>::for_reading(a, batch);
+  auto b_tile = SharedTile<T>::for_reading(b, batch);
   auto c_tile = SharedTile<T>::like(c);
   const auto [members, threads] = shape_product_block<T>(problem, items.per_member, limits);
-  const int shared_bytes = place_tiles(0, members, a_tile, b_tile, c_tile);
+  // Where one step makes every tile, c takes the place of a and b, and more blocks fit.
+  const bool overlays =
+      members * items.per_member <= threads && tiles.depth <= tiles.slice && !tiles.scaling.reads_c;
+  int shared_bytes = place_tiles(0, members, a_tile, b_tile);
+  shared_bytes = std::max(shared_bytes, place_tiles(overlays ? 0 : shared_bytes, members, c_tile));
   const Transfer<T> result(c, batch, c_tile, members);
   const StagedMatmul<T, Rows, Columns> kernel{{batch, 0, members},
                                               a_tile,
@@ -151,7 +168,8 @@ void run_staged(const MatmulProblem& problem, const DeviceLimits& limits, const 
                                               result,
                                               tiles,
                                               items,
-                                              FastDivisor(tiles.across)};
+                                              FastDivisor(tiles.across),
+                                              overlays};
   launch_staged(kernel, threads, shared_bytes, context);
 }
 
@@ -165,7 +183,7 @@ void run_cheapest(const MatmulProblem& problem, const DeviceLimits& limits,
                   const Context& context) {
   const auto cost = [&](Shape tile) {
     constexpr int per_product = is_complex<T> ? 4 : 1;
-    constexpr int per_load = sizeof(T) == 4 ? 4 : 3;
+    constexpr int per_load = sizeof(T) == 4 ? 4 : sizeof(T) == 8 ? 3 : 12;  // Fitted on an H100.
     const int tiles =
         ((problem.c.rows - 1) / tile.rows + 1) * ((problem.c.columns - 1) / tile.columns + 1);
     const auto [members, threads] = shape_product_block<T>(problem, tiles, limits);

@@ -25,14 +25,16 @@ struct StagedSolve {
 
   MANYMAT_KERNEL_CODE void operator()() const {
     staged.load(a, b, pivots);
-    columns.for_each(staged.members(), [&](int member, int column) MANYMAT_INLINE_LAMBDA {
-      Solo solo;
-      const std::int32_t* const member_pivots = pivots_tile[member].data;
-      const int failure = solve_blocked<solve_height, 1>(
-          solo, steps, a_tile[member], [&](int k) { return member_pivots[k]; },
-          x_tile[member].from(0, column), n, 1);
-      if (column == 0) staged.write_info(info, member, failure);
-    });
+    columns.for_each_round(
+        staged.members(), [&](int member, int column, bool is_there) MANYMAT_INLINE_LAMBDA {
+          if (!is_there) return;
+          Solo solo;
+          const std::int32_t* const member_pivots = pivots_tile[member].data;
+          const int failure = solve_blocked<solve_height, 1>(
+              solo, steps, a_tile[member], [&](int k) { return member_pivots[k]; },
+              x_tile[member].from(0, column), n, 1);
+          if (column == 0) staged.write_info(info, member, failure);
+        });
     staged.store(x);
   }
 };
@@ -69,12 +71,12 @@ void run(const SolveProblem& problem, const Context& context) {
                                   std::max(x.columns, 1), context);
   }
 
-  auto a_tile = SharedTile<T>::like(a);
+  auto a_tile = SharedTile<T>::for_reading(a, batch);
   auto x_tile = SharedTile<T>::like(x);
-  auto pivots_tile = SharedTile<std::int32_t>::like(pivots);
+  auto pivots_tile = SharedTile<std::int32_t>::for_reading(pivots, batch);
   const auto [members, threads] = shape_item_block(
-      x.columns, a_tile.member_bytes() + x_tile.member_bytes() + pivots_tile.member_bytes(),
-      static_cast<int>(std::gcd(a.elements(), x.elements()) * sizeof(T)), limits);
+      x.columns, static_cast<int>(std::gcd(a.elements(), x.elements()) * sizeof(T)), limits, a_tile,
+      x_tile, pivots_tile);
   const int shared_bytes = place_tiles(0, members, a_tile, x_tile, pivots_tile);
   const StagedSolve<T> kernel{{batch, 0, members},
                               a_tile,
