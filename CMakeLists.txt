@@ -13,7 +13,7 @@ option(MANYMAT_TESTS "Build the tests" OFF)
 option(MANYMAT_BENCHMARKS "Build the native benchmark drivers" OFF)
 option(MANYMAT_SANITIZE "Build host code with ASan and UBSan" OFF)
 # Development builds shorten these lists. A kernel that is left out gives an error when called.
-set(MANYMAT_OPS "matmul;cholesky;lu;solve;qr" CACHE STRING "Kernels to build")
+set(MANYMAT_OPS "matmul;cholesky;lu;solve;qr;system;follow_up;apply_q" CACHE STRING "Kernels to build")
 set(MANYMAT_TYPES "float32;float64;complex64;complex128" CACHE STRING "Element types to build")
 set(MANYMAT_INSTRUCTION_SETS "baseline;avx2;avx512" CACHE STRING "CPU instruction sets to build")
 

@@ -22,6 +22,9 @@ struct Vendor;
     static constexpr auto trsm = cublas##letter##trsmBatched;        \
     static constexpr auto getrf = cublas##letter##getrfBatched;      \
     static constexpr auto getrs = cublas##letter##getrsBatched;      \
+    static constexpr auto getri = cublas##letter##getriBatched;      \
+    static constexpr auto matinv = cublas##letter##matinvBatched;    \
+    static constexpr auto potrs = cusolverDn##letter##potrsBatched;  \
     static constexpr auto geqrf = cublas##letter##geqrfBatched;      \
     static constexpr auto potrf = cusolverDn##letter##potrfBatched;  \
   }
@@ -53,9 +56,11 @@ std::shared_ptr<Element*> pointer_array(const Task& task, T* Member<T>::* array)
   return {static_cast<Element**>(on_device), cudaFree};
 }
 
-/// Neither library forms Q for a batch.
+/// Neither library forms Q or determinants for a batch. `matinv` is the other way to an inverse.
+template <bool UsesMatinv>
 Run prepare(const Task& task) {
-  if (task.op == Op::qr) return {};
+  if (task.op == Op::qr || task.op == Op::det) return {};
+  if (UsesMatinv && (task.op != Op::inv || task.n > 32)) return {};
   static const Handles handles;
   return with_type(task, [&]<class T>(T) -> Run {
     using V = Vendor<T>;
@@ -72,28 +77,44 @@ Run prepare(const Task& task) {
                 &zero, static_cast<Element*>(task.result), n, stride, count);
       };
     }
-    return
-        [=, result = pointer_array(task, &Member<T>::result),
-         other = pointer_array(task, task.op == Op::geqrf ? &Member<T>::second : &Member<T>::a)] {
-          int refused = 0;
-          if (task.op == Op::cholesky) {
-            V::potrf(handles.solver, CUBLAS_FILL_MODE_LOWER, n, result.get(), n, task.info, count);
-          } else if (task.op == Op::lu) {
-            V::getrf(handles.blas, n, result.get(), n, task.pivots, task.info, count);
-          } else if (task.op == Op::geqrf) {
-            V::geqrf(handles.blas, n, n, result.get(), n, other.get(), &refused, count);
-          } else if (task.op == Op::trsm) {
-            V::trsm(handles.blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
-                    CUBLAS_DIAG_NON_UNIT, n, n, &one, other.get(), n, result.get(), n, count);
-          } else {
-            V::getrs(handles.blas, CUBLAS_OP_N, n, 1, other.get(), n, task.pivots, result.get(), n,
-                     &refused, count);
-          }
-        };
+    return [=, result = pointer_array(task, &Member<T>::result),
+            other = pointer_array(task, task.op == Op::geqrf || task.factors_first()
+                                            ? &Member<T>::second
+                                            : &Member<T>::a)] {
+      int refused = 0;
+      if (UsesMatinv) {
+        V::matinv(handles.blas, n, other.get(), n, result.get(), n, task.info, count);
+      } else if (task.op == Op::inv) {
+        V::getrf(handles.blas, n, other.get(), n, task.pivots, task.info, count);
+        V::getri(handles.blas, n, other.get(), n, task.pivots, result.get(), n, task.info, count);
+      } else if (task.op == Op::cholesky_solve || task.op == Op::solve_pos) {
+        if (task.factors_first()) {
+          V::potrf(handles.solver, CUBLAS_FILL_MODE_LOWER, n, other.get(), n, task.info, count);
+        }
+        V::potrs(handles.solver, CUBLAS_FILL_MODE_LOWER, n, 1, other.get(), n, result.get(), n,
+                 task.info, count);
+      } else if (task.op == Op::cholesky) {
+        V::potrf(handles.solver, CUBLAS_FILL_MODE_LOWER, n, result.get(), n, task.info, count);
+      } else if (task.op == Op::lu) {
+        V::getrf(handles.blas, n, result.get(), n, task.pivots, task.info, count);
+      } else if (task.op == Op::geqrf) {
+        V::geqrf(handles.blas, n, n, result.get(), n, other.get(), &refused, count);
+      } else if (task.op == Op::trsm) {
+        V::trsm(handles.blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
+                CUBLAS_DIAG_NON_UNIT, n, n, &one, other.get(), n, result.get(), n, count);
+      } else {
+        if (task.factors_first()) {
+          V::getrf(handles.blas, n, other.get(), n, task.pivots, task.info, count);
+        }
+        V::getrs(handles.blas, CUBLAS_OP_N, n, task.columns, other.get(), n, task.pivots,
+                 result.get(), n, &refused, count);
+      }
+    };
   });
 }
 
-constexpr std::array all = {Driver{"cuBLAS/cuSOLVER", false, true, true, true, prepare}};
+constexpr std::array all = {Driver{"cuBLAS/cuSOLVER", false, true, true, true, prepare<false>},
+                            Driver{"cuBLAS matinv", false, true, true, true, prepare<true>}};
 
 }  // namespace
 

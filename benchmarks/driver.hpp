@@ -12,20 +12,35 @@
 
 namespace manymat::bench {
 
-enum class Op { matmul, cholesky, lu, geqrf, qr, trsm, lu_solve };
+enum class Op {
+  matmul,
+  cholesky,
+  lu,
+  geqrf,
+  qr,
+  trsm,
+  lu_solve,
+  cholesky_solve,
+  solve,
+  solve_pos,
+  inv,
+  det
+};
 
-/// `count` dense n x n members. The solves use the lower triangle, and `lu_solve` has one
-/// right-hand side.
+/// `count` dense n x n members, and as many n x `columns` ones in `b` and `result`. An op that
+/// reads one triangle reads the lower.
 struct Task {
   Op op;
   DataType type;
-  int n, threads, on_gpu;
+  int n, columns, threads, on_gpu;
   std::int64_t count;
   void *a, *b;
-  void* result;  ///< The factor, the solution, the product or Q.
-  void* second;  ///< Tau or R.
+  void* result;  ///< The factor, solution, product, inverse, determinant or Q.
+  void* second;  ///< Tau, R, or the factors on the way to the result.
   int* pivots;   ///< Counted from 1.
   int* info;
+
+  [[nodiscard]] bool factors_first() const { return op >= Op::solve; }
 };
 
 using Run = std::function<void()>;
@@ -35,7 +50,8 @@ struct Driver {
   bool on_cpu, on_gpu;
   /// A peer gets the layout that it likes, at no charge,
   bool column_major;
-  /// and if it overwrites its input, finds that copied to `result`, also at no charge.
+  /// and if it overwrites its input, finds that copied, also at no charge: `b` to `result`, and `a`
+  /// to where its factors will be.
   bool in_place;
   /// Empty where the peer lacks the op.
   Run (*prepare)(const Task&);
@@ -63,9 +79,9 @@ struct Member {
     const std::int64_t vector = index * task.n;
     const std::int64_t matrix = vector * task.n;
     a = static_cast<T*>(task.a) + matrix;
-    b = static_cast<T*>(task.b) + (task.op == Op::lu_solve ? vector : matrix);
-    result = static_cast<T*>(task.result) + (task.op == Op::lu_solve ? vector : matrix);
-    second = static_cast<T*>(task.second) + (task.op == Op::qr ? matrix : vector);
+    b = static_cast<T*>(task.b) + vector * task.columns;
+    result = static_cast<T*>(task.result) + (task.op == Op::det ? index : vector * task.columns);
+    second = static_cast<T*>(task.second) + (task.op == Op::geqrf ? vector : matrix);
     pivots = task.pivots + vector;
     info = task.info + index;
   }

@@ -9,20 +9,22 @@ namespace manymat::bench {
 namespace {
 
 Status call(Task task, bool in_place, const Context& on) {
-  if (in_place && task.op != Op::matmul) {
-    (task.op == Op::trsm || task.op == Op::lu_solve ? task.b : task.a) = task.result;
+  const bool is_solve = task.op >= Op::trsm && task.op <= Op::solve_pos;
+  if (in_place && task.op != Op::matmul && task.op != Op::det) {
+    (is_solve ? task.b : task.a) = task.result;
   }
   const std::int64_t n = task.n;
   const auto matrices = [&](void* data, std::int64_t columns) {
     return View{data, task.type, 3, {task.count, n, columns}, {n * columns, columns, 1}};
   };
   const View a = matrices(task.a, n);
-  const View result = matrices(task.result, n);
+  const View b = matrices(task.b, task.columns);
+  const View result = matrices(task.result, task.columns);
   const View pivots = view(task.pivots, {task.count, n});
   const View info = view(task.info, {task.count});
   switch (task.op) {
     case Op::matmul:
-      return matmul(a, matrices(task.b, n), result, {}, on);
+      return matmul(a, b, result, {}, on);
     case Op::cholesky:
       return cholesky(a, result, info, Triangle::lower, on);
     case Op::lu:
@@ -32,10 +34,19 @@ Status call(Task task, bool in_place, const Context& on) {
     case Op::qr:
       return qr(a, result, matrices(task.second, n), on);
     case Op::trsm:
-      return solve_triangular(a, matrices(task.b, n), result, {}, {Triangle::lower}, on);
+      return solve_triangular(a, b, result, {}, {Triangle::lower}, on);
+    case Op::lu_solve:
+      return lu_solve(a, pivots, b, result, {}, {.pivot_base = PivotBase::one}, on);
+    case Op::cholesky_solve:
+      return cholesky_solve(a, b, result, {}, Triangle::lower, on);
+    case Op::solve:
+      return solve(a, b, result, info, Structure::general, on);
+    case Op::solve_pos:
+      return solve(a, b, result, info, Structure::positive_definite, on);
+    case Op::inv:
+      return inv(a, result, info, on);
     default:
-      return lu_solve(a, pivots, matrices(task.b, 1), matrices(task.result, 1), {},
-                      {.pivot_base = PivotBase::one}, on);
+      return det(a, {task.result, task.type, 1, {task.count}, {1}}, on);
   }
 }
 
@@ -45,6 +56,7 @@ Run prepare(const Task& task) {
   const View a{nullptr, task.type, 2, {task.n, task.n}};
   // The call from Python, which owns an allocator, stands in where a workspace is needed.
   if (task.op == Op::qr && qr_workspace_bytes(a, a, on) > 0) return {};
+  if (task.factors_first() && inv_workspace_bytes(a, on) > 0) return {};
   return [=] {
     if (const Status status = call(task, InPlace, on); !status.ok())
       std::cerr << status.message() << '\n';

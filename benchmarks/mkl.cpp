@@ -80,9 +80,9 @@ void run_compact(const Task& task, std::int64_t first, int count,
   C::unpack(MKL_COL_MAJOR, n, n, list(&Member<T>::result), n, result, n, format, count);
 }
 
-/// Compact LU does not pivot, and there is no compact Q.
+/// Compact LU does not pivot, and there is no compact Q or solver.
 Run prepare_compact(const Task& task) {
-  if (task.op == Op::lu || task.op == Op::qr || task.op == Op::lu_solve) return {};
+  if (task.op == Op::lu || task.op == Op::qr || task.op >= Op::lu_solve) return {};
   return with_type(task, [&]<class T>(T) -> Run {
     using Real = decltype(std::real(T{}));
     // Chunks that stay in cache between packing and unpacking are MKL's best case.

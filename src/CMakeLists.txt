@@ -2,14 +2,20 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 add_library(manymat_core OBJECT
   c_api.cpp
+  ops/apply_q.cpp
   ops/call.cpp
   ops/call_counts.cpp
   ops/cholesky.cpp
+  ops/cholesky_solve.cpp
+  ops/factor_store.cpp
   ops/lu_factor.cpp
   ops/lu_solve.cpp
   ops/matmul.cpp
   ops/qr.cpp
+  ops/ragged.cpp
   ops/solve_triangular.cpp
+  ops/system.cpp
+  ops/vecdot.cpp
   routing/architectures.cpp
   routing/backends.cpp
   routing/card.cpp

@@ -27,11 +27,18 @@ add_executable(manymat_tests
   interfaces/c_api_test.cpp
   interfaces/c_program.c
   interfaces/errors_test.cpp
+  ops/apply_q_test.cpp
+  ops/cholesky_solve_test.cpp
   ops/cholesky_test.cpp
+  ops/det_test.cpp
+  ops/half_test.cpp
+  ops/inv_test.cpp
   ops/lu_factor_test.cpp
   ops/lu_solve_test.cpp
   ops/matmul_test.cpp
   ops/qr_test.cpp
+  ops/ragged_test.cpp
+  ops/solve_test.cpp
   ops/solve_triangular_test.cpp
   routing/architectures_test.cpp
   routing/cost_file_test.cpp)
@@ -70,4 +77,5 @@ endif()
 foreach(type IN LISTS MANYMAT_TYPES)
   add_test(NAME ${type} COMMAND manymat_tests --gtest_brief=1 --gtest_filter=*_${type})
 endforeach()
-add_test(NAME interfaces COMMAND manymat_tests --gtest_brief=1 --gtest_filter=-Targets/*)
+add_test(NAME half COMMAND manymat_tests --gtest_brief=1 --gtest_filter=Half/*)
+add_test(NAME interfaces COMMAND manymat_tests --gtest_brief=1 --gtest_filter=-Targets/*:Half/*)

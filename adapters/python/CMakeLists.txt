@@ -2,7 +2,8 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module NumPy
              OPTIONAL_COMPONENTS Development.SABIModule)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core STABLE_ABI NOMINSIZE arrays.cpp module.cpp result_memory.cpp)
+nanobind_add_module(_core STABLE_ABI NOMINSIZE arrays.cpp module.cpp ops.cpp ragged.cpp
+                    result_memory.cpp)
 target_link_libraries(_core PRIVATE manymat Python::NumPy)
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/${CMAKE_INSTALL_LIBDIR}")
 install(TARGETS _core LIBRARY DESTINATION .)

@@ -2,7 +2,6 @@
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
-#include <nanobind/stl/vector.h>
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
@@ -13,21 +12,23 @@
 #include <numeric>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "result_memory.hpp"
 
 namespace manymat::python {
 namespace {
 
-/// In the order of `DataType`.
+/// In the order of `DataType`. NumPy has no bfloat16 of its own.
 constexpr std::array numpy_types = {NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128,
-                                    NPY_INT32};
+                                    NPY_FLOAT16, NPY_NOTYPE,  NPY_INT32};
 
 PyArrayObject* as_numpy(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
 
 nb::object helper(const char* name) {
-  return nb::module_::import_("manymat._frameworks").attr(name);
+  // Never released: the interpreter may be gone before statics are.
+  static nb::handle module;
+  if (!module.is_valid()) module = nb::module_::import_("manymat._frameworks").release();
+  return module.attr(name);
 }
 
 /// Describes a NumPy array that kernels can use as it is.
@@ -92,104 +93,114 @@ void import_numpy() {
 Shape Shape::with(std::initializer_list<std::int64_t> more) const {
   Shape longer = *this;
   for (const std::int64_t extent : more) {
-    if (extent >= 0) longer.extents.at(longer.rank++) = extent;
+    if (extent != no_axis) longer.extents.at(longer.rank++) = extent;
   }
   return longer;
 }
 
-Arrays::Arrays(const char* op, std::initializer_list<Named> matrices) : op_(op) {
+std::string Arrays::Named::label() const {
+  return place < 0 ? name : name + ("[" + std::to_string(place) + "]");
+}
+
+Arrays::Arrays(const char* op, std::span<const Named> matrices) : op_(op) {
   context_.explanation = std::exchange(wanted_explanation, nullptr);
+  inputs_.reserve(matrices.size() + 1);
   bool is_ready = true;
-  for (const auto& [name, array] : matrices) {
-    Array& input = inputs_.at(count_);
-    names_.at(count_++) = name;
-    input.object = nb::borrow(array);
-    is_ready = is_ready && describe_numpy(array, input.view) &&
-               input.view.type != DataType::int32 && input.view.type == inputs_[0].view.type;
+  for (const Named& named : matrices) {
+    Input& input = inputs_.emplace_back(Input{{nb::borrow(named.array), {}}, named});
+    is_ready = is_ready && describe_numpy(named.array, input.view) &&
+               input.view.type <= DataType::complex128 && input.view.type == type();
   }
   if (is_ready) return;
 
   nb::dict given;
-  for (const auto& [name, array] : matrices) given[name] = array;
+  for (const Named& named : matrices) given[named.label().c_str()] = named.array;
   const auto [framework, adopted] =
       nb::cast<std::tuple<nb::object, nb::list>>(helper("adopt")(op, given));
   if (!framework.is_none()) {
     framework_ = framework;
     const auto [kind, index, stream] =
-        nb::cast<std::tuple<int, int, std::uintptr_t>>(framework.attr("place"));
+        nb::cast<std::tuple<int, int, std::uintptr_t>>(framework.attr("place")());
     context_.device = {static_cast<DeviceKind>(kind), index};
     context_.stream = reinterpret_cast<void*>(stream);  // NOLINT(performance-no-int-to-ptr)
   }
-  for (int i = 0; i < count_; ++i) inputs_.at(i) = {adopted[i], describe(names_.at(i), adopted[i])};
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    inputs_[i].object = adopted[i];
+    inputs_[i].view = describe(inputs_[i].named, inputs_[i].object);
+  }
 }
+
+DataType Arrays::type() const { return inputs_.empty() ? DataType::float64 : inputs_[0].view.type; }
 
 void Arrays::refuse(const std::string& message) const {
   throw nb::value_error((op_ + (": " + message)).c_str());
 }
 
-View Arrays::describe(const char* name, nb::handle array) const {
+void Arrays::refuse_shape(std::size_t index, const std::string& expected) const {
+  const Input& input = inputs_.at(index);
+  refuse("expected " + input.named.label() + " to have " + expected + ", got shape " +
+         shape_text(input.view));
+}
+
+View Arrays::describe(const Named& named, nb::handle array) const {
   View view;
   if (describe_numpy(array, view)) return view;
-  if (const int rank = nb::cast<int>(array.attr("ndim")); rank > max_rank) {
-    refuse("expected " + std::string(name) + " to have at most " + std::to_string(max_rank) +
-           " axes, got " + std::to_string(rank));
-  }
-  using Extents = std::vector<std::int64_t>;
   const auto [address, type, shape, strides, conjugated, negated] =
-      nb::cast<std::tuple<std::uintptr_t, int, Extents, Extents, bool, bool>>(
-          framework_.attr("describe")(array));
+      nb::cast<std::tuple<std::uintptr_t, int, nb::tuple, nb::tuple, bool, bool>>(
+          (framework_.is_valid() ? framework_ : helper("NUMPY")).attr("describe")(array));
+  if (shape.size() > max_rank) {
+    refuse("expected " + named.label() + " to have at most " + std::to_string(max_rank) +
+           " axes, got " + std::to_string(shape.size()));
+  }
   view = {.data = reinterpret_cast<void*>(address),  // NOLINT(performance-no-int-to-ptr)
           .type = static_cast<DataType>(type),
           .rank = static_cast<int>(shape.size()),
           .conjugated = conjugated,
           .negated = negated};
-  std::ranges::copy(shape, view.shape.begin());
-  std::ranges::copy(strides, view.strides.begin());
-  return view;
-}
-
-const View& Arrays::input(int index, int least_rank) const {
-  const View& view = inputs_.at(index).view;
-  if (view.rank < least_rank) {
-    refuse("expected " + std::string(names_.at(index)) + " to have at least " +
-           std::to_string(least_rank) + " axes, got shape " + shape_text(view));
+  for (int axis = 0; axis < view.rank; ++axis) {
+    view.shape[axis] = nb::cast<std::int64_t>(shape[axis]);
+    view.strides[axis] = nb::cast<std::int64_t>(strides[axis]);
   }
   return view;
 }
 
-View Arrays::pivots(nb::handle given) {
-  Array& pivots = inputs_.at(count_);
-  names_.at(count_) = "pivots";
-  pivots.object = nb::borrow(given);
+const View& Arrays::input(std::size_t index, int least_rank) const {
+  const View& view = inputs_.at(index).view;
+  if (view.rank < least_rank)
+    refuse_shape(index, "at least " + std::to_string(least_rank) + " axes");
+  return view;
+}
+
+std::size_t Arrays::add_pivots(nb::handle given, std::ptrdiff_t place) {
+  Input& pivots = inputs_.emplace_back(Input{{nb::borrow(given), {}}, {"pivots", given, 1, place}});
   if (framework_.is_valid() || !describe_numpy(given, pivots.view) ||
       pivots.view.type != DataType::int32) {
-    pivots.object =
-        helper("adopt_pivots")(op_, framework_.is_valid() ? framework_ : nb::none(), given);
-    pivots.view = describe("pivots", pivots.object);
+    pivots.object = helper("adopt_pivots")(op_, framework_.is_valid() ? framework_ : nb::none(),
+                                           pivots.named.label(), given);
+    pivots.view = describe(pivots.named, pivots.object);
   }
-  return input(count_++, 1);
+  return inputs_.size() - 1;
 }
 
 Shape Arrays::batch_shape() const {
   Shape batch;
-  // Only the third input, the pivots, has one axis after its batch.
-  const auto batch_rank = [&](int i) {
-    return std::max(inputs_.at(i).view.rank - (i == 2 ? 1 : 2), 0);
+  const auto batch_rank = [](const Input& input) {
+    return std::max(input.view.rank - input.named.core_rank, 0);
   };
-  for (int i = 0; i < count_; ++i) batch.rank = std::max(batch.rank, batch_rank(i));
+  for (const Input& input : inputs_) batch.rank = std::max(batch.rank, batch_rank(input));
   std::fill_n(batch.extents.begin(), batch.rank, 1);
-  for (int i = 0; i < count_; ++i) {
-    for (int axis = 0; axis < batch_rank(i); ++axis) {
-      const std::int64_t extent = inputs_.at(i).view.shape[axis];
-      std::int64_t& common = batch.extents[batch.rank - batch_rank(i) + axis];
+  for (const Input& input : inputs_) {
+    for (int axis = 0; axis < batch_rank(input); ++axis) {
+      const std::int64_t extent = input.view.shape[axis];
+      std::int64_t& common = batch.extents[batch.rank - batch_rank(input) + axis];
       if (common == 1) common = extent;
       if (extent == 1 || extent == common) continue;
       std::string shapes;
-      for (int j = 0; j < count_; ++j) {
-        shapes.append(j > 0 ? ", " : "")
-            .append(names_.at(j))
+      for (const Input& each : inputs_) {
+        shapes.append(shapes.empty() ? "" : ", ")
+            .append(each.named.name)
             .append(" ")
-            .append(shape_text(inputs_.at(j).view));
+            .append(shape_text(each.view));
       }
       refuse("expected batch axes that broadcast together, got shapes " + shapes);
     }
@@ -206,12 +217,12 @@ Output Arrays::output(const Shape& shape, DataType type) const {
     output.object = new_numpy_array(std::span(shape.extents).first(shape.rank),
                                     numpy_types.at(static_cast<std::size_t>(type)), size_of(type));
   }
-  output.view = describe("the result", output.object);
+  output.view = describe({"the result", {}}, output.object);
   return output;
 }
 
 Output Arrays::output(const Shape& shape, nb::handle out, const View* may_be) const {
-  const DataType type = inputs_[0].view.type;
+  const DataType type = this->type();
   if (out.is_none()) return output(shape, type);
 
   Output given;
@@ -225,9 +236,9 @@ Output Arrays::output(const Shape& shape, nb::handle out, const View* may_be) co
     is_usable =
         nb::cast<bool>(helper("check_out")(op_, framework_.is_valid() ? framework_ : nb::none(),
                                            out, as_tuple(extents), static_cast<int>(type)));
-    if (is_usable) given.view = describe("out", out);
+    if (is_usable) given.view = describe({"out", {}}, out);
   }
-  for (const Array& input : std::span(inputs_).first(count_)) {
+  for (const Input& input : inputs_) {
     const bool is_allowed = &input.view == may_be && is_same_view(input.view, given.view);
     is_usable = is_usable && (is_allowed || !may_overlap(input.view, given.view));
   }
@@ -239,7 +250,7 @@ Output Arrays::output(const Shape& shape, nb::handle out, const View* may_be) co
 
 void Arrays::provide_workspace(std::size_t bytes) {
   if (bytes == 0) return;
-  const DataType type = inputs_[0].view.type;
+  const DataType type = this->type();
   const Output memory =
       output(Shape().with({static_cast<std::int64_t>(bytes / size_of(type))}), type);
   workspace_ = memory.object;
@@ -256,8 +267,14 @@ nb::object Arrays::finish(const Output& output) const {
   return framework_.attr(output.is_callers ? "written" : "export")(output.object);
 }
 
-nb::object Arrays::finish(const Output& output, const Output& info, bool return_info) const {
-  nb::object result = finish(output);
+nb::object Arrays::finish_as_scalar(const Output& output) const {
+  const nb::object result = finish(output);
+  const bool is_new = !output.is_callers && !output.copy_to.is_valid();
+  return is_new && output.view.rank == 0 ? result[nb::tuple()] : result;
+}
+
+nb::object Arrays::with_info(nb::object result, const Output& info, bool return_info,
+                             Method method) const {
   if (return_info) return nb::make_tuple(result, finish(info));
   if (context_.device.kind == DeviceKind::cpu) {
     const auto extents = std::span(info.view.shape).first(info.view.rank);
@@ -266,7 +283,8 @@ nb::object Arrays::finish(const Output& output, const Output& info, bool return_
         std::reduce(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies());
     if (std::accumulate(codes, codes + count, 0, std::bit_or()) == 0) return result;
   }
-  nb::module_::import_("manymat._errors").attr("raise_if_any_failed")(op_, info.object);
+  nb::module_::import_("manymat._errors")
+      .attr("raise_if_any_failed")(op_, info.object, static_cast<int>(method));
   return result;
 }
 

@@ -8,7 +8,9 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "manymat/manymat.hpp"
 
@@ -25,9 +27,12 @@ struct Shape {
   int rank = 0;
   std::array<std::int64_t, max_rank + 2> extents{};
 
-  /// This shape with more axes; a negative extent stands for an axis to leave out.
+  /// This shape with more axes.
   [[nodiscard]] Shape with(std::initializer_list<std::int64_t> more) const;
 };
+
+/// For an axis that a shape leaves out.
+inline constexpr std::int64_t no_axis = -1;
 
 struct Array {
   nb::object object;
@@ -40,19 +45,30 @@ struct Output : Array {
   bool is_callers = false;
 };
 
+/// What `info` is of, which words the error.
+enum class Method : std::uint8_t { substitution, lu, cholesky };
+
 class Arrays {
  public:
   struct Named {
     const char* name;
     nb::handle array;
+    int core_rank = 2;          ///< The axes after the batch.
+    std::ptrdiff_t place = -1;  ///< In its list, if it is in one.
+
+    [[nodiscard]] std::string label() const;
   };
 
-  /// Brings the one or two matrices to one framework, device and type.
-  Arrays(const char* op, std::initializer_list<Named> matrices);
+  /// Brings the matrices to one framework, device and type.
+  Arrays(const char* op, std::span<const Named> matrices);
+  Arrays(const char* op, std::initializer_list<Named> matrices)
+      : Arrays(op, std::span(matrices.begin(), matrices.size())) {}
 
   /// Input `index`, which has at least `least_rank` axes.
-  [[nodiscard]] const View& input(int index, int least_rank = 2) const;
-  [[nodiscard]] View pivots(nb::handle given);
+  [[nodiscard]] const View& input(std::size_t index, int least_rank = 2) const;
+  /// Adds an input of pivots, and returns its index.
+  std::size_t add_pivots(nb::handle given, std::ptrdiff_t place = -1);
+  [[nodiscard]] DataType type() const;
   /// What the inputs' batch axes broadcast to.
   [[nodiscard]] Shape batch_shape() const;
 
@@ -76,22 +92,29 @@ class Arrays {
   }
 
   [[nodiscard]] nb::object finish(const Output& output) const;
+  /// The same, and NumPy's scalar in place of a new array without axes.
+  [[nodiscard]] nb::object finish_as_scalar(const Output& output) const;
   /// `(result, info)`, or the result alone after raising if a member failed.
-  [[nodiscard]] nb::object finish(const Output& output, const Output& info, bool return_info) const;
+  [[nodiscard]] nb::object with_info(nb::object result, const Output& info, bool return_info,
+                                     Method method) const;
 
   [[nodiscard]] const Context& context() const { return context_; }
   static void raise_if_failed(const Status& status);
+  /// Raises that input `index` is not as `expected`.
+  [[noreturn]] void refuse_shape(std::size_t index, const std::string& expected) const;
 
  private:
+  struct Input : Array {
+    Named named;
+  };
+
   [[noreturn]] void refuse(const std::string& message) const;
-  [[nodiscard]] View describe(const char* name, nb::handle array) const;
+  [[nodiscard]] View describe(const Named& named, nb::handle array) const;
 
   const char* op_;
   nb::object framework_;  ///< Absent for NumPy.
   Context context_;
-  std::array<const char*, 3> names_{};
-  std::array<Array, 3> inputs_;
-  int count_ = 0;
+  std::vector<Input> inputs_;
   nb::object workspace_;
 };
 

@@ -24,8 +24,16 @@ typedef enum {
   MANYMAT_DEVICE_ERROR = 4
 } manymat_status;
 
-/* Element types. A complex number is its real part, then its imaginary part. */
-enum { MANYMAT_FLOAT32 = 0, MANYMAT_FLOAT64 = 1, MANYMAT_COMPLEX64 = 2, MANYMAT_COMPLEX128 = 3 };
+/* Element types. A complex number is its real part, then its imaginary part. The two half-precision
+ * types are for products, which are worked out in float32. */
+enum {
+  MANYMAT_FLOAT32 = 0,
+  MANYMAT_FLOAT64 = 1,
+  MANYMAT_COMPLEX64 = 2,
+  MANYMAT_COMPLEX128 = 3,
+  MANYMAT_FLOAT16 = 4,
+  MANYMAT_BFLOAT16 = 5
+};
 
 enum { MANYMAT_DEVICE_CPU = 0, MANYMAT_DEVICE_CUDA = 1, MANYMAT_DEVICE_HIP = 2 };
 
@@ -42,7 +50,8 @@ enum {
   MANYMAT_TRANSPOSE = 2,
   MANYMAT_ADJOINT = 4,
   MANYMAT_UNIT_DIAGONAL = 8,
-  MANYMAT_RIGHT = 16
+  MANYMAT_RIGHT = 16,
+  MANYMAT_POSITIVE_DEFINITE = 32
 };
 
 /* Strides are in elements, and may be zero (in an input) or negative. */
@@ -75,16 +84,26 @@ MANYMAT_API manymat_matrices manymat_row_major(const void* data, int64_t rows, i
                                                int64_t ld, int64_t batch_stride);
 MANYMAT_API manymat_matrices manymat_transposed(manymat_matrices matrices);
 
-/* c = alpha a b + beta c. `alpha` and `beta` point at one element each, in host memory; NULL is 1
- * and 0. */
+/* c = alpha a b + beta c. `alpha` and `beta` point at one element each, in host memory, or
+ * for half precision at a float; NULL is 1 and 0. */
 MANYMAT_API manymat_status manymat_gemm(const manymat_context* context, int type, int64_t count,
                                         const void* alpha, manymat_matrices a, manymat_matrices b,
                                         const void* beta, manymat_matrices c);
+
+/* `x` and `y` are one row each, and `result` is `count` elements: the sums of conj(x) y. */
+MANYMAT_API manymat_status manymat_vecdot(const manymat_context* context, int type, int64_t count,
+                                          manymat_matrices x, manymat_matrices y, void* result);
 
 /* Options: MANYMAT_UPPER. */
 MANYMAT_API manymat_status manymat_cholesky(const manymat_context* context, int type, int64_t count,
                                             unsigned options, manymat_matrices a,
                                             manymat_matrices factor, int32_t* info);
+
+/* Options: MANYMAT_UPPER. */
+MANYMAT_API manymat_status manymat_cholesky_solve(const manymat_context* context, int type,
+                                                  int64_t count, unsigned options,
+                                                  manymat_matrices factor, manymat_matrices b,
+                                                  manymat_matrices x, int32_t* info);
 
 /* Each member has min(rows, columns) pivots, `pivots_stride` after those of the one before. */
 MANYMAT_API manymat_status manymat_lu_factor(const manymat_context* context, int type,
@@ -97,11 +116,31 @@ MANYMAT_API manymat_status manymat_lu_solve(const manymat_context* context, int 
                                             const int32_t* pivots, int64_t pivots_stride,
                                             manymat_matrices b, manymat_matrices x, int32_t* info);
 
-/* Options: any. */
+/* Options: any but MANYMAT_POSITIVE_DEFINITE. */
 MANYMAT_API manymat_status manymat_solve_triangular(const manymat_context* context, int type,
                                                     int64_t count, unsigned options,
                                                     manymat_matrices a, manymat_matrices b,
                                                     manymat_matrices x, int32_t* info);
+
+/* Options: MANYMAT_POSITIVE_DEFINITE, which reads the lower triangle. */
+MANYMAT_API manymat_status manymat_solve(const manymat_context* context, int type, int64_t count,
+                                         unsigned options, manymat_matrices a, manymat_matrices b,
+                                         manymat_matrices x, int32_t* info);
+MANYMAT_API manymat_status manymat_solve_workspace_bytes(const manymat_context* context, int type,
+                                                         int64_t count, manymat_matrices a,
+                                                         manymat_matrices x, size_t* bytes);
+
+MANYMAT_API manymat_status manymat_inv(const manymat_context* context, int type, int64_t count,
+                                       manymat_matrices a, manymat_matrices inverse, int32_t* info);
+/* `determinant` and `sign` are `count` elements, and `logarithm` as many real numbers. */
+MANYMAT_API manymat_status manymat_det(const manymat_context* context, int type, int64_t count,
+                                       manymat_matrices a, void* determinant);
+MANYMAT_API manymat_status manymat_slogdet(const manymat_context* context, int type, int64_t count,
+                                           manymat_matrices a, void* sign, void* logarithm);
+/* For all three. */
+MANYMAT_API manymat_status manymat_inv_workspace_bytes(const manymat_context* context, int type,
+                                                       int64_t count, manymat_matrices a,
+                                                       size_t* bytes);
 
 /* The rows of `r` choose reduced or complete. With `q` NULL, only R is made. */
 MANYMAT_API manymat_status manymat_qr(const manymat_context* context, int type, int64_t count,
@@ -115,6 +154,42 @@ MANYMAT_API manymat_status manymat_qr_workspace_bytes(const manymat_context* con
 MANYMAT_API manymat_status manymat_qr_raw(const manymat_context* context, int type, int64_t count,
                                           manymat_matrices a, manymat_matrices reflectors,
                                           void* tau, int64_t tau_stride);
+
+/* LAPACK's `ormqr` or `unmqr`. Options: MANYMAT_TRANSPOSE or MANYMAT_ADJOINT, and MANYMAT_RIGHT. */
+MANYMAT_API manymat_status manymat_apply_q(const manymat_context* context, int type, int64_t count,
+                                           unsigned options, manymat_matrices reflectors,
+                                           const void* tau, int64_t tau_stride, manymat_matrices c,
+                                           manymat_matrices result);
+
+/* Members that differ in size. Each list is `count` entries in host memory, and each entry is one
+ * matrix, whose `batch_stride` is not used. Pivots are a row of int32_t. See ragged.hpp. */
+MANYMAT_API manymat_status manymat_ragged_gemm(const manymat_context* context, int type,
+                                               int64_t count, const void* alpha,
+                                               const manymat_matrices* a, const manymat_matrices* b,
+                                               const void* beta, const manymat_matrices* c);
+MANYMAT_API manymat_status manymat_ragged_cholesky(const manymat_context* context, int type,
+                                                   int64_t count, unsigned options,
+                                                   const manymat_matrices* a,
+                                                   const manymat_matrices* factor, int32_t* info);
+MANYMAT_API manymat_status manymat_ragged_lu_factor(const manymat_context* context, int type,
+                                                    int64_t count, const manymat_matrices* a,
+                                                    const manymat_matrices* lu,
+                                                    const manymat_matrices* pivots, int32_t* info);
+MANYMAT_API manymat_status manymat_ragged_lu_solve(const manymat_context* context, int type,
+                                                   int64_t count, unsigned options,
+                                                   const manymat_matrices* lu,
+                                                   const manymat_matrices* pivots,
+                                                   const manymat_matrices* b,
+                                                   const manymat_matrices* x, int32_t* info);
+MANYMAT_API manymat_status manymat_ragged_solve(const manymat_context* context, int type,
+                                                int64_t count, unsigned options,
+                                                const manymat_matrices* a,
+                                                const manymat_matrices* b,
+                                                const manymat_matrices* x, int32_t* info);
+/* For `manymat_ragged_solve` with its `a` and `x`, and for the others with both NULL. */
+MANYMAT_API manymat_status manymat_ragged_workspace_bytes(const manymat_context* context, int type,
+                                                          int64_t count, const manymat_matrices* a,
+                                                          const manymat_matrices* x, size_t* bytes);
 
 MANYMAT_API manymat_status manymat_set_num_threads(int count);
 MANYMAT_API int manymat_get_num_threads(void);

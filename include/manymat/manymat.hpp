@@ -25,20 +25,32 @@ enum class Transpose { none, transpose, adjoint };
 enum class Diagonal { stored, unit };
 /// The number of the first row in pivots: zero as in SciPy, one as in LAPACK.
 enum class PivotBase { zero, one };
+enum class Structure { general, positive_definite };
 
 struct MatmulOptions {
   std::complex<double> alpha = 1;  ///< With zero, `a` and `b` are not read.
   std::complex<double> beta = 0;   ///< With zero, `c` is not read.
 };
 
-/// c = alpha a b + beta c, for a (..., m, k), b (..., k, n) and c (..., m, n).
+/// c = alpha a b + beta c, for a (..., m, k), b (..., k, n) and c (..., m, n). In half precision
+/// it is worked out in float32 and rounded once.
 MANYMAT_API Status matmul(const ConstView& a, const ConstView& b, const View& c,
                           const MatmulOptions& options = {}, const Context& context = {});
+
+/// The sum of conj(x) y over the last axis of x and y (..., k). `result` has the batch's shape.
+MANYMAT_API Status vecdot(const ConstView& x, const ConstView& y, const View& result,
+                          const Context& context = {});
 
 /// a = L L^H or U^H U. Reads only `triangle` of `a` and zeroes the other triangle of `factor`,
 /// which may be `a`. `info` is the first pivot that is not positive and finite.
 MANYMAT_API Status cholesky(const ConstView& a, const View& factor, const View& info,
                             Triangle triangle = Triangle::lower, const Context& context = {});
+
+/// Solves a x = b from `triangle` of a's Cholesky factor, for b (..., n, k); `x` may be `b`.
+/// `info` is the first zero on the factor's diagonal.
+MANYMAT_API Status cholesky_solve(const ConstView& factor, const ConstView& b, const View& x,
+                                  const View& info, Triangle triangle = Triangle::lower,
+                                  const Context& context = {});
 
 /// P a = L U with partial pivoting, for a (..., m, n); `lu` may be `a`. Step i exchanged row i with
 /// row `pivots[i]`, int32 (..., min(m, n)). `info` is the first zero pivot; the factors are kept.
@@ -70,6 +82,33 @@ MANYMAT_API Status solve_triangular(const ConstView& a, const ConstView& b, cons
                                     const View& info, const TriangularOptions& options = {},
                                     const Context& context = {});
 
+/// Solves a x = b, for b (..., n, k); `x` may be `b`. A positive definite `a` is read from its
+/// lower triangle. `info` is that of `lu_factor` or `cholesky`. A matrix that is broadcast is
+/// factored once.
+MANYMAT_API Status solve(const ConstView& a, const ConstView& b, const View& x, const View& info,
+                         Structure structure = Structure::general, const Context& context = {});
+
+/// `inverse` may be `a`. `info` is that of `lu_factor`.
+MANYMAT_API Status inv(const ConstView& a, const View& inverse, const View& info,
+                       const Context& context = {});
+
+/// `determinant` has the batch's shape. It leaves the type's range only if its true value does.
+MANYMAT_API Status det(const ConstView& a, const View& determinant, const Context& context = {});
+
+/// The determinant is `sign` times e to the `logarithm`, which has the real type of `a`. They are
+/// zero and minus infinity for a singular member.
+MANYMAT_API Status slogdet(const ConstView& a, const View& sign, const View& logarithm,
+                           const Context& context = {});
+
+/// The workspace that `solve` needs for a call that gives `x`. There is none on the CPU, nor where
+/// the factors stay on chip. It is never more than 256 MiB or one member, whichever is larger, and
+/// a smaller one works if it holds one member.
+MANYMAT_API std::size_t solve_workspace_bytes(const ConstView& a, const ConstView& x,
+                                              const Context& context);
+
+/// The same for `inv`, `det` and `slogdet`.
+MANYMAT_API std::size_t inv_workspace_bytes(const ConstView& a, const Context& context);
+
 /// a = q r by Householder reflections, for a (..., m, n), q (..., m, k) and r (..., k, n). The
 /// shapes choose the mode: k = min(m, n) is reduced and k = m is complete. With `q` as `{}`, only r
 /// is made. Either factor may be `a`, if it has that shape.
@@ -85,5 +124,16 @@ MANYMAT_API std::size_t qr_workspace_bytes(const ConstView& a, const ConstView& 
 /// the diagonal and the Householder vectors below it, and `tau` is (..., min(m, n)).
 MANYMAT_API Status qr_raw(const ConstView& a, const View& reflectors, const View& tau,
                           const Context& context = {});
+
+struct ApplyQOptions {
+  Transpose transpose = Transpose::none;
+  Side side = Side::left;
+};
+
+/// result = op(Q) c, or c op(Q) on the right, without forming the m x m Q that `qr_raw` gave as
+/// `reflectors` (..., m, n) and `tau`. `result` may be `c`.
+MANYMAT_API Status apply_q(const ConstView& reflectors, const ConstView& tau, const ConstView& c,
+                           const View& result, const ApplyQOptions& options = {},
+                           const Context& context = {});
 
 }  // namespace manymat

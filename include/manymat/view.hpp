@@ -10,7 +10,18 @@
 
 namespace manymat {
 
-enum class DataType { float32, float64, complex64, complex128, int32 };
+/// The two half-precision types are for `matmul` and `vecdot`.
+enum class DataType { float32, float64, complex64, complex128, float16, bfloat16, int32 };
+
+/// IEEE binary16, laid out as CUDA's and HIP's `__half`.
+struct Float16 {
+  std::uint16_t bits;
+};
+
+/// The upper half of a `float`.
+struct BFloat16 {
+  std::uint16_t bits;
+};
 
 template <class T>
 consteval DataType data_type_of() {
@@ -22,19 +33,34 @@ consteval DataType data_type_of() {
     return DataType::complex64;
   } else if constexpr (std::is_same_v<T, std::complex<double>>) {
     return DataType::complex128;
+  } else if constexpr (std::is_same_v<T, Float16>) {
+    return DataType::float16;
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return DataType::bfloat16;
   } else {
     static_assert(std::is_same_v<T, std::int32_t>, "manymat has no such element type");
     return DataType::int32;
   }
 }
 
+constexpr bool is_half_precision(DataType type) {
+  return type == DataType::float16 || type == DataType::bfloat16;
+}
+
 constexpr std::size_t size_of(DataType type) {
+  if (is_half_precision(type)) return 2;
   if (type == DataType::complex128) return 16;
   return type == DataType::float64 || type == DataType::complex64 ? 8 : 4;
 }
 
 constexpr bool has_imaginary_part(DataType type) {
   return type == DataType::complex64 || type == DataType::complex128;
+}
+
+/// The type of an element's real part.
+constexpr DataType real_type_of(DataType type) {
+  if (type == DataType::complex64) return DataType::float32;
+  return type == DataType::complex128 ? DataType::float64 : type;
 }
 
 inline constexpr int max_rank = 16;

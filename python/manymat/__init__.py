@@ -4,16 +4,23 @@ Matrices are the last two axes of a NumPy, PyTorch or CuPy array; the axes befor
 batch, and broadcast. Results have the inputs' array type and device.
 """
 
-from manymat import _core
+from manymat import _core, ragged
 from manymat._errors import LinAlgError
 from manymat._linalg import (
     QRResult,
+    SlogdetResult,
     cholesky,
+    cholesky_solve,
+    det,
+    inv,
     lu_factor,
     lu_solve,
     matmul,
     qr,
+    slogdet,
+    solve,
     solve_triangular,
+    vecdot,
 )
 from manymat._runtime import (
     Device,
@@ -31,16 +38,24 @@ __all__ = [
     "Device",
     "LinAlgError",
     "QRResult",
+    "SlogdetResult",
     "call_counts",
     "cholesky",
+    "cholesky_solve",
+    "det",
     "devices",
     "explain",
     "get_num_threads",
+    "inv",
     "lu_factor",
     "lu_solve",
     "matmul",
     "qr",
+    "ragged",
     "reset_call_counts",
     "set_num_threads",
+    "slogdet",
+    "solve",
     "solve_triangular",
+    "vecdot",
 ]

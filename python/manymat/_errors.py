@@ -9,21 +9,27 @@ class LinAlgError(np.linalg.LinAlgError):
     """A member of the batch is not positive definite, or is exactly singular."""
 
 
-def _reason(op: str, code: int) -> str:
+# In the order of the C++ `Method`.
+_SUBSTITUTION, _LU, _CHOLESKY = range(3)
+
+
+def _reason(method: int, code: int) -> str:
     if code < 0:
         return f"has pivots[{-code - 1}] outside its rows"
-    if op == "cholesky":
+    if method == _CHOLESKY:
         return f"is not positive definite: its leading minor of order {code} fails"
+    if method == _LU:
+        return f"is singular: elimination finds no pivot in column {code - 1}"
     return f"is singular: diagonal entry [{code - 1}, {code - 1}] is zero"
 
 
-def raise_if_any_failed(op: str, info: Any) -> None:
+def raise_if_any_failed(op: str, info: Any, method: int) -> None:
     if not info.any():
         return
     codes = info.reshape(-1)
     failed = codes != 0
     first = int((failed * 1).argmax())
-    reason = _reason(op, int(codes[first]))
+    reason = _reason(method, int(codes[first]))
     if info.ndim == 0:
         raise LinAlgError(f"{op}: the matrix {reason}")
     index = tuple(int(i) for i in np.unravel_index(first, tuple(info.shape)))

@@ -11,10 +11,13 @@ from typing import Any
 import numpy as np
 
 # In the order of the C++ `DataType` and `DeviceKind`.
-TYPES = ("float32", "float64", "complex64", "complex128", "int32")
+TYPES = ("float32", "float64", "complex64", "complex128", "float16", "bfloat16", "int32")
 DEVICE_KINDS = ("cpu", "cuda", "hip")
 _CPU, _CUDA, _HIP = range(3)
 _TYPE_NUMBERS = {name: number for number, name in enumerate(TYPES)}
+_DLPACK_CPU = 1
+_HALF_TYPES = ("float16", "bfloat16")
+_PRODUCTS = ("matmul", "vecdot")
 _LARGEST_INT32 = 2**31 - 1
 
 # Address, type, shape, strides in elements, conjugated, negated.
@@ -27,11 +30,20 @@ def _name_of(dtype: Any) -> str:
     return dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
 
 
+def _describe_strided(array: Any, address: int) -> Description:
+    size = array.itemsize
+    strides = tuple([step // size for step in array.strides])
+    return address, _TYPE_NUMBERS[_name_of(array.dtype)], array.shape, strides, False, False
+
+
 class Framework(ABC):
     """One kind of array on one device."""
 
     name: str
-    place: tuple[int, int, int] = (_CPU, 0, 0)  # Device kind, device number, stream.
+
+    def place(self) -> tuple[int, int, int]:
+        """The device's kind and number, and the stream."""
+        return _CPU, 0, 0
 
     @abstractmethod
     def take(self, label: str, given: Any) -> Any:
@@ -39,6 +51,9 @@ class Framework(ABC):
 
     @abstractmethod
     def empty(self, shape: tuple[int, ...], type_number: int) -> Any: ...
+
+    @abstractmethod
+    def describe(self, array: Any) -> Description: ...
 
     def type_name(self, array: Any) -> str:
         return _name_of(array.dtype)
@@ -80,6 +95,9 @@ class NumPy(Framework):
     def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
         return np.empty(shape, TYPES[type_number])
 
+    def describe(self, array: Any) -> Description:
+        return _describe_strided(array, array.ctypes.data)
+
     def is_usable(self, array: Any) -> bool:
         return type(array) is np.ndarray and array.flags.aligned and super().is_usable(array)
 
@@ -100,6 +118,9 @@ class HostDLPack(NumPy):
         if not hasattr(given, "__array_namespace__"):
             return super().take(label, given)
         try:
+            # NumPy knows bfloat16 only as an extension, and not in DLPack.
+            if _name_of(given.dtype) == "bfloat16" and given.__dlpack_device__()[0] == _DLPACK_CPU:
+                return np.asarray(given)
             return np.from_dlpack(given)
         except (AttributeError, BufferError, RuntimeError, TypeError) as error:
             raise TypeError(
@@ -115,51 +136,49 @@ class HostDLPack(NumPy):
 
 
 class CuPy(Framework):
-    def __init__(self, array: Any) -> None:
-        self._cupy = sys.modules["cupy"]
-        self._device = array.device
-        self.name = f"CuPy on GPU {array.device.id}"
-        kind = _HIP if self._cupy.cuda.runtime.is_hip else _CUDA
-        self.place = (
-            kind,
-            array.device.id,
-            self._cupy.cuda.get_current_stream(array.device.id).ptr,
-        )
+    def __init__(self, number: int) -> None:
+        self._cupy = cupy = sys.modules["cupy"]
+        self._kind = _HIP if cupy.cuda.runtime.is_hip else _CUDA
+        self._number = number
+        self.name = f"CuPy on GPU {number}"
+
+    def place(self) -> tuple[int, int, int]:
+        return self._kind, self._number, self._cupy.cuda.get_current_stream(self._number).ptr
 
     def take(self, label: str, given: Any) -> Any:
-        with self._device:
+        if isinstance(given, self._cupy.ndarray):
+            return given
+        with self._cupy.cuda.Device(self._number):
             return self._cupy.asarray(given)
 
     def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
-        with self._device:
-            return self._cupy.empty(shape, TYPES[type_number])
+        with self._cupy.cuda.Device(self._number):
+            return self._cupy.ndarray(shape, TYPES[type_number])
 
     def converted(self, array: Any, type_name: str) -> Any:
-        with self._device:
+        if self.type_name(array) == type_name and array.flags.c_contiguous:
+            return array
+        with self._cupy.cuda.Device(self._number):
             return super().converted(array, type_name)
 
     def describe(self, array: Any) -> Description:
-        strides = tuple(step // array.itemsize for step in array.strides)
-        return (
-            array.data.ptr,
-            _TYPE_NUMBERS[self.type_name(array)],
-            array.shape,
-            strides,
-            False,
-            False,
-        )
+        return _describe_strided(array, array.data.ptr)
 
 
 class PyTorch(Framework):
-    def __init__(self, label: str, tensor: Any) -> None:
+    def __init__(self, device: Any) -> None:
         self._torch = torch = sys.modules["torch"]
-        self._device = device = tensor.device
+        self._device = device
+        self._kind = _CPU if device.type == "cpu" else _HIP if torch.version.hip else _CUDA
+        self._dtypes = [getattr(torch, name) for name in TYPES]
         self.name = f"PyTorch on {device}"
-        if tensor.is_cuda:
-            stream = torch.cuda.current_stream(device).cuda_stream
-            self.place = (_HIP if torch.version.hip else _CUDA, device.index, stream)
-        elif not tensor.is_cpu:
-            raise TypeError(f"{label} is on {device}; manymat runs on CPU, CUDA and ROCm devices")
+
+    def place(self) -> tuple[int, int, int]:
+        if self._kind == _CPU:
+            return super().place()
+        # What PyTorch's compiled code calls. A public `Stream` takes longer than a small kernel.
+        number = self._device.index
+        return self._kind, number, self._torch._C._cuda_getCurrentRawStream(number)
 
     def take(self, label: str, given: Any) -> Any:
         torch = self._torch
@@ -177,8 +196,7 @@ class PyTorch(Framework):
         return given
 
     def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
-        dtype = getattr(self._torch, TYPES[type_number])
-        return self._torch.empty(shape, dtype=dtype, device=self._device)
+        return self._torch.empty(shape, dtype=self._dtypes[type_number], device=self._device)
 
     def is_usable(self, array: Any) -> bool:
         return not array.is_conj() and not array.is_neg()
@@ -190,9 +208,15 @@ class PyTorch(Framework):
         return stored.to(getattr(self._torch, type_name)).expand(array.shape)
 
     def describe(self, array: Any) -> Description:
-        number = _TYPE_NUMBERS[self.type_name(array)]
-        shape = tuple(array.shape)
-        return array.data_ptr(), number, shape, array.stride(), array.is_conj(), array.is_neg()
+        number = _TYPE_NUMBERS[_name_of(array.dtype)]
+        return (
+            array.data_ptr(),
+            number,
+            array.shape,
+            array.stride(),
+            array.is_conj(),
+            array.is_neg(),
+        )
 
     def check_out(self, label: str, out: Any) -> None:
         self.take(label, out)
@@ -203,17 +227,23 @@ class PyTorch(Framework):
         return out
 
 
-_NUMPY = NumPy()
+NUMPY = NumPy()
+_pytorch_on = cache(PyTorch)
+_cupy_on = cache(CuPy)
 
 
 def _framework_of(label: str, given: Any) -> Framework | None:
     """None for lists and numbers, which join any framework."""
     if isinstance(given, np.ndarray):
-        return _NUMPY
+        return NUMPY
     if "torch" in sys.modules and isinstance(given, sys.modules["torch"].Tensor):
-        return PyTorch(label, given)
+        if not given.is_cuda and not given.is_cpu:
+            raise TypeError(
+                f"{label} is on {given.device}; manymat runs on CPU, CUDA and ROCm devices"
+            )
+        return _pytorch_on(given.device)
     if "cupy" in sys.modules and isinstance(given, sys.modules["cupy"].ndarray):
-        return CuPy(given)
+        return _cupy_on(given.device.id)
     if hasattr(given, "__array_namespace__") and not isinstance(given, np.generic):
         return HostDLPack(label, given)
     return None
@@ -230,41 +260,44 @@ def _is_integer(type_name: str) -> bool:
 
 def _common_type(op: str, type_names: dict[str, str]) -> str:
     """As in `numpy.linalg`: single precision only if all are, and integers count as double."""
+    known = TYPES[:-1] if op in _PRODUCTS else TYPES[:4]
+    if len(distinct := set(type_names.values())) == 1 and (only := distinct.pop()) in known:
+        return only
     is_single, is_complex = True, False
     for name, type_name in type_names.items():
-        if type_name not in TYPES and type_name != "bool" and not _is_integer(type_name):
+        if type_name not in known and type_name != "bool" and not _is_integer(type_name):
             raise TypeError(
-                f"{op}: expected {name} to be float32, float64, complex64, complex128 or an "
-                f"integer type, got {type_name}"
+                f"{op}: expected {name} to be {', '.join(known)} or an integer type, "
+                f"got {type_name}"
             )
-        is_single &= type_name in ("float32", "complex64")
+        is_single &= type_name in ("float32", "complex64", *_HALF_TYPES)
         is_complex |= type_name.startswith("complex")
     return TYPES[2 * is_complex + (not is_single)]
 
 
 def adopt(op: str, given: dict[str, Any]) -> tuple[Framework | None, list[Any]]:
-    """The arrays in one framework and type. The framework is None if it is NumPy."""
+    """The arrays in one framework and type. The framework is None if NumPy's own will do."""
     framework = None
     for name, array in given.items():
         own = _framework_of(f"{op}: {name}", array)
         framework = framework or own
         if framework is not None:
             _require_same(f"{op}: {name}", framework, own)
-    framework = framework or _NUMPY
+    framework = framework or NUMPY
     arrays = {name: framework.take(f"{op}: {name}", array) for name, array in given.items()}
     common = _common_type(op, {name: framework.type_name(array) for name, array in arrays.items()})
     converted = [framework.converted(array, common) for array in arrays.values()]
-    return None if framework is _NUMPY else framework, converted
+    return None if framework is NUMPY and common != "bfloat16" else framework, converted
 
 
-def adopt_pivots(op: str, framework: Framework | None, given: Any) -> Any:
-    framework = framework or _NUMPY
-    label = f"{op}: pivots"
+def adopt_pivots(op: str, framework: Framework | None, name: str, given: Any) -> Any:
+    framework = framework or NUMPY
+    label = f"{op}: {name}"
     _require_same(label, framework, _framework_of(label, given))
     pivots = framework.take(label, given)
     type_name = framework.type_name(pivots)
     if not _is_integer(type_name):
-        raise TypeError(f"{op}: expected pivots to be integers, got {type_name}")
+        raise TypeError(f"{op}: expected {name} to be integers, got {type_name}")
     if type_name != "int32":
         # A huge pivot must not wrap round to a valid one.
         pivots = framework.converted(pivots, "int64").clip(-1, _LARGEST_INT32)
@@ -275,7 +308,7 @@ def check_out(
     op: str, framework: Framework | None, out: Any, shape: tuple[int, ...], type_number: int
 ) -> bool:
     """Raises unless `out` can take the result, and tells whether kernels can write it directly."""
-    framework = framework or _NUMPY
+    framework = framework or NUMPY
     label = f"{op}: out"
     own = _framework_of(label, out)
     if own is None:

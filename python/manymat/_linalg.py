@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeAlias, overload
 
 from manymat import _core
+from manymat._options import Assumption, Transpose, is_positive, lu_and_pivots, transpose_number
 
 
 class _HasShape(Protocol):
@@ -21,9 +22,6 @@ else:
     Array = TypeVar("Array", bound=_HasShape)
 
 Given: TypeAlias = Array | list[Any] | tuple[Any, ...]
-Transpose = Literal[0, 1, 2, "N", "T", "C"]
-
-_TRANSPOSES: dict[object, int] = {0: 0, 1: 1, 2: 2, "N": 0, "T": 1, "C": 2}
 
 
 class QRResult(NamedTuple, Generic[Array]):
@@ -31,19 +29,24 @@ class QRResult(NamedTuple, Generic[Array]):
     R: Array
 
 
-def _transpose_number(op: str, trans: Transpose) -> int:
-    try:
-        return _TRANSPOSES[trans]
-    except (KeyError, TypeError):
-        raise ValueError(
-            f"{op}: expected trans to be 0, 1, 2, 'N', 'T' or 'C', got {trans!r}"
-        ) from None
+class SlogdetResult(NamedTuple, Generic[Array]):
+    sign: Array
+    logabsdet: Array
 
 
 def matmul(a: Given[Array], b: Given[Array], *, out: Array | None = None) -> Array:
-    """The product of `a` (..., m, k) and `b` (..., k, n). A 1-D one is a vector, as in NumPy."""
+    """The product of `a` (..., m, k) and `b` (..., k, n). A 1-D one is a vector, as in NumPy.
+
+    float16 and bfloat16 are summed in float32, and rounded once.
+    """
     product: Array = _core.matmul(a, b, out)
     return product
+
+
+def vecdot(x: Given[Array], y: Given[Array], *, out: Array | None = None) -> Array:
+    """The sum of conj(x) y over the last axis. The types are those of `matmul`."""
+    sums: Array = _core.vecdot(x, y, out)
+    return sums
 
 
 @overload
@@ -66,6 +69,35 @@ def cholesky(a: Any, *, upper: bool = False, out: Any = None, return_info: bool 
     leading minor that fails.
     """
     return _core.cholesky(a, bool(upper), out, bool(return_info))
+
+
+@overload
+def cholesky_solve(
+    factor: Given[Array],
+    b: Given[Array],
+    *,
+    upper: bool = ...,
+    out: Array | None = ...,
+    return_info: Literal[False] = ...,
+) -> Array: ...
+@overload
+def cholesky_solve(
+    factor: Given[Array],
+    b: Given[Array],
+    *,
+    upper: bool = ...,
+    out: Array | None = ...,
+    return_info: Literal[True],
+) -> tuple[Array, Array]: ...
+def cholesky_solve(
+    factor: Any, b: Any, *, upper: bool = False, out: Any = None, return_info: bool = False
+) -> Any:
+    """x with a x = b, from `factor = cholesky(a, upper=upper)`. Only that triangle is read.
+
+    `b` is (..., n, k), or one vector (n,). Raises `LinAlgError` if a factor has a zero on its
+    diagonal. With `return_info` it returns `(x, info)` instead, and such a member is NaN.
+    """
+    return _core.cholesky_solve(factor, b, bool(upper), out, bool(return_info))
 
 
 @overload
@@ -109,12 +141,10 @@ def lu_solve(
     `b` is (..., n, k), or one vector (n,). Raises `LinAlgError` if a member is exactly singular.
     With `return_info` it returns `(x, info)` instead, and such a member is NaN.
     """
-    if not isinstance(factors, tuple | list) or len(factors) != 2:
-        raise TypeError(
-            f"lu_solve: expected factors to be (lu, pivots), got {type(factors).__name__}"
-        )
-    transpose = _transpose_number("lu_solve", trans)
-    return _core.lu_solve(factors[0], factors[1], b, transpose, out, bool(return_info))
+    lu, pivots = lu_and_pivots(factors)
+    return _core.lu_solve(
+        lu, pivots, b, transpose_number("lu_solve", trans), out, bool(return_info)
+    )
 
 
 @overload
@@ -158,10 +188,69 @@ def solve_triangular(
     Raises `LinAlgError` if a member has a zero on its diagonal. With `return_info` it returns
     `(x, info)` instead, and such a member is NaN.
     """
-    transpose = _transpose_number("solve_triangular", trans)
+    transpose = transpose_number("solve_triangular", trans)
     return _core.solve_triangular(
         a, b, bool(lower), transpose, bool(unit_diagonal), bool(left), out, bool(return_info)
     )
+
+
+@overload
+def solve(
+    a: Given[Array],
+    b: Given[Array],
+    *,
+    assume_a: Assumption = ...,
+    out: Array | None = ...,
+    return_info: Literal[False] = ...,
+) -> Array: ...
+@overload
+def solve(
+    a: Given[Array],
+    b: Given[Array],
+    *,
+    assume_a: Assumption = ...,
+    out: Array | None = ...,
+    return_info: Literal[True],
+) -> tuple[Array, Array]: ...
+def solve(
+    a: Any, b: Any, *, assume_a: Assumption = "gen", out: Any = None, return_info: bool = False
+) -> Any:
+    """x with a x = b, by LU with partial pivoting, or with `assume_a="pos"` by Cholesky from the
+    lower triangle. A matrix that is broadcast is factored once.
+
+    `b` is (..., n, k), or one vector (n,). Raises `LinAlgError` if a member is exactly singular,
+    or not positive definite. With `return_info` it returns `(x, info)` instead, and such a member
+    is NaN.
+    """
+    return _core.solve(a, b, is_positive(assume_a), out, bool(return_info))
+
+
+@overload
+def inv(
+    a: Given[Array], *, out: Array | None = ..., return_info: Literal[False] = ...
+) -> Array: ...
+@overload
+def inv(
+    a: Given[Array], *, out: Array | None = ..., return_info: Literal[True]
+) -> tuple[Array, Array]: ...
+def inv(a: Any, *, out: Any = None, return_info: bool = False) -> Any:
+    """The inverse, by LU with partial pivoting.
+
+    Raises `LinAlgError` if a member is exactly singular. With `return_info` it returns
+    `(inverse, info)` instead, and such a member is NaN.
+    """
+    return _core.inv(a, out, bool(return_info))
+
+
+def det(a: Given[Array], *, out: Array | None = None) -> Array:
+    """The determinant. It overflows or underflows only if its true value does; see `slogdet`."""
+    determinant: Array = _core.det(a, out)
+    return determinant
+
+
+def slogdet(a: Given[Array]) -> SlogdetResult[Array]:
+    """The determinant's sign, and the logarithm of its modulus: 0 and -inf if `a` is singular."""
+    return SlogdetResult(*_core.slogdet(a))
 
 
 @overload

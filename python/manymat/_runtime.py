@@ -7,7 +7,20 @@ from typing import Any, NamedTuple
 
 from manymat import _core, _linalg
 
-_OPS = ("matmul", "cholesky", "lu_factor", "lu_solve", "solve_triangular", "qr")
+_OPS = (
+    "matmul",
+    "vecdot",
+    "cholesky",
+    "cholesky_solve",
+    "lu_factor",
+    "lu_solve",
+    "solve_triangular",
+    "solve",
+    "inv",
+    "det",
+    "slogdet",
+    "qr",
+)
 
 
 class Device(NamedTuple):

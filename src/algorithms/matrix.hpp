@@ -3,7 +3,7 @@
 /// Views of one matrix in memory. `a(i, j)` reads, `a.set(i, j, x)` writes, and `a.from(i, j)` is
 /// the part below and right of an element. Sizes travel beside a view, not in it.
 
-#include "algorithms/complex.hpp"
+#include "algorithms/half.hpp"
 #include "routing/problem.hpp"
 
 namespace manymat::MANYMAT_TARGET {
@@ -45,8 +45,12 @@ MANYMAT_KERNEL_CODE Adjoint<View> adjoint(View view) {
 
 template <class V>
 MANYMAT_KERNEL_CODE V with_lazy_signs(V x, bool conjugated, bool negated) {
-  if (conjugated) x = conjugate(x);
-  return negated ? -x : x;
+  if constexpr (Half<V>) {
+    return {static_cast<std::uint16_t>(x.bits ^ (negated ? 0x8000U : 0))};
+  } else {
+    if (conjugated) x = conjugate(x);
+    return negated ? -x : x;
+  }
 }
 
 /// A caller's input, with its lazy conjugation and negation applied as it is read.

@@ -8,6 +8,12 @@ namespace manymat::MANYMAT_TARGET {
 
 inline constexpr int terms_per_slice = 32;
 
+/// The error of a long sum is least with as many slices as terms in each.
+inline int slice_for(int terms) {
+  return terms <= terms_per_slice * terms_per_slice ? terms_per_slice
+                                                    : static_cast<int>(std::sqrt(terms));
+}
+
 template <class V, int Rows, int Columns>
 struct Tile {
   V at[Rows][Columns];

@@ -1,7 +1,7 @@
 #pragma once
 
-/// Groups of the smallest square members, where planning and loops would cost more than arithmetic.
-/// With the size fixed and the batch dense, a group is a few whole packs, transposed in registers.
+/// Groups of the smallest members, where planning and loops would cost more than arithmetic. With
+/// the size fixed, a group is a few whole packs, transposed in registers.
 
 #include <algorithm>
 #include <utility>
@@ -86,13 +86,17 @@ class FixedGroup {
   using Index = IndexOf<Value>;
   static constexpr int lanes = pack_lanes<RealOf<T>>;
 
-  FixedGroup(Offset first, Offset end)
-      : first_(first), count_(smaller<Offset>(lanes, end - first)) {}
+  /// `is_dense` says that all operands are.
+  FixedGroup(const Batch& batch, Offset first, Offset end, bool is_dense)
+      : batch_(batch),
+        first_(first),
+        count_(static_cast<int>(smaller<Offset>(lanes, end - first))),
+        is_in_place_(is_dense && count_ == lanes) {}
 
   template <int Rows, int Columns>
   [[nodiscard]] MANYMAT_INLINE Tile<Value, Rows, Columns> load(const Operand& operand) const {
     RealOf<Value> reals[Rows * Columns * parts];
-    read(operand, reals);
+    read<T>(operand, reals);
     return Tile<Value, Rows, Columns>::load([&](int i, int j) MANYMAT_INLINE_LAMBDA {
       const auto* const element = reals + (i * Columns + j) * parts;
       return from_parts<Value>(element[0], element[parts - 1]);
@@ -107,13 +111,21 @@ class FixedGroup {
       reals[(i * Columns + j + 1) * parts - 1] = imaginary_part(x);
       reals[(i * Columns + j) * parts] = real_part(x);
     });
-    write(operand, reals);
+    write<T>(operand, reals);
+  }
+
+  /// Writes each member's one element, which is a T or a real number.
+  template <class V>
+  MANYMAT_INLINE void store_elements(const Operand& operand, V x) const {
+    RealOf<Value> reals[is_complex<V> ? 2 : 1] = {real_part(x)};
+    if constexpr (is_complex<V>) reals[1] = x.im;
+    write<std::conditional_t<is_complex<V>, T, RealOf<T>>>(operand, reals);
   }
 
   template <int Count>
   MANYMAT_INLINE void load_indices(const Operand& operand, Index (&indices)[Count]) const {
     Narrow narrow[Count];
-    read(operand, narrow);
+    read<std::int32_t>(operand, narrow);
     MANYMAT_UNROLL
     for (int k = 0; k < Count; ++k) indices[k] = __builtin_convertvector(narrow[k], Index);
   }
@@ -124,40 +136,49 @@ class FixedGroup {
     Narrow narrow[Count];
     MANYMAT_UNROLL
     for (int k = 0; k < Count; ++k) narrow[k] = __builtin_convertvector(indices[k], Narrow);
-    write(operand, narrow);
+    write<std::int32_t>(operand, narrow);
   }
 
  private:
   static constexpr int parts = parts_of<T>;
   using Narrow = Vector<std::int32_t, lanes>;
 
-  template <class V, int Count>
+  /// Where the group's members lie one after another, or else null.
+  template <int MemberBytes>
+  [[nodiscard]] MANYMAT_INLINE char* run_of(const Operand& operand) const {
+    if (!is_in_place_ && (count_ < lanes || !operand.is_dense(batch_))) [[unlikely]] {
+      return nullptr;
+    }
+    char* const start = static_cast<char*>(operand.data) + first_ * MemberBytes;
+    prefetch_ahead<lanes * MemberBytes>(start);
+    return start;
+  }
+
+  template <class Element, class V, int Count>
   MANYMAT_INLINE void read(const Operand& operand, V (&vectors)[Count]) const {
-    constexpr Offset member_bytes = sizeof vectors / lanes;
-    const char* from = static_cast<const char*>(operand.data) + first_ * member_bytes;
-    prefetch_ahead<sizeof vectors>(from);
-    // A short last group goes through the same code, so that its members get the same bits.
-    char padded[sizeof vectors];
-    if (count_ < lanes) [[unlikely]] {
-      from = pad_with_zeros(padded, sizeof padded, from, count_ * member_bytes);
+    constexpr int member_bytes = sizeof vectors / lanes;
+    const char* from = run_of<member_bytes>(operand);
+    // Other members go through the same code, so that they get the same bits.
+    char gathered[sizeof vectors];
+    if (from == nullptr) [[unlikely]] {
+      from = gather<Element, member_bytes>(operand, batch_, first_, count_, gathered);
     }
     MANYMAT_UNROLL
     for (int i = 0; i < Count; ++i) vectors[i] = load_unaligned<V>(from + i * sizeof(V));
     transpose_members<false>(vectors);
   }
 
-  template <class V, int Count>
+  template <class Element, class V, int Count>
   MANYMAT_INLINE void write(const Operand& operand, V (&vectors)[Count]) const {
-    constexpr Offset member_bytes = sizeof vectors / lanes;
-    char* const to = static_cast<char*>(operand.data) + first_ * member_bytes;
-    char padded[sizeof vectors];
-    prefetch_ahead<sizeof vectors>(to);
-    char* const whole = count_ < lanes ? padded : to;
+    constexpr int member_bytes = sizeof vectors / lanes;
+    char* const to = run_of<member_bytes>(operand);
+    char gathered[sizeof vectors];
+    char* const whole = to == nullptr ? gathered : to;
     transpose_members<true>(vectors);
     MANYMAT_UNROLL
     for (int i = 0; i < Count; ++i) store_unaligned(whole + i * sizeof(V), vectors[i]);
-    if (count_ < lanes) [[unlikely]] {
-      std::copy_n(padded, count_ * member_bytes, to);
+    if (to == nullptr) [[unlikely]] {
+      scatter<Element, member_bytes>(operand, batch_, first_, count_, gathered);
     }
   }
 
@@ -171,35 +192,62 @@ class FixedGroup {
       __builtin_prefetch(address + distance + line);
   }
 
-  [[gnu::noinline]] static const char* pad_with_zeros(char* to, Offset size, const char* from,
-                                                      Offset bytes) {
-    std::fill(std::copy_n(from, bytes, to), to + size, 0);
+  template <class Element, int Bytes>
+  [[gnu::noinline]] static const char* gather(const Operand& operand, const Batch& batch,
+                                              Offset first, int count, char* to) {
+    operand.for_each_member<Element>(batch, first, count, [&](int lane, const Element* member) {
+      std::memcpy(to + lane * Bytes, member, Bytes);
+    });
+    if (count < lanes) std::fill(to + count * Bytes, to + lanes * Bytes, 0);
     return to;
   }
 
-  Offset first_, count_;
+  template <class Element, int Bytes>
+  [[gnu::noinline]] static void scatter(const Operand& operand, const Batch& batch, Offset first,
+                                        int count, const char* from) {
+    operand.for_each_member<Element>(batch, first, count, [&](int lane, Element* member) {
+      std::memcpy(static_cast<void*>(member), from + lane * Bytes, Bytes);
+    });
+  }
+
+  const Batch& batch_;
+  Offset first_;
+  int count_;
+  bool is_in_place_;
 };
 
-/// Whether `a` is square and small enough, and it and the other operands that are present are
-/// dense, row-major and without lazy signs.
-inline bool suits_fixed_groups(const Batch& batch, const Operand& a,
-                               std::initializer_list<const Operand*> others) {
-  const auto is_plain = [&](const Operand* operand) {
-    return operand->data == nullptr ||
-           (operand->is_dense(batch) && (operand->lines_are_rows() || operand->columns == 1) &&
-            !operand->conjugated && !operand->negated);
-  };
-  return a.rows == a.columns && a.rows >= 1 && a.rows <= largest_fixed_size && is_plain(&a) &&
-         std::ranges::all_of(others, is_plain);
-}
+/// The operands of a call, if fixed groups can take them.
+struct FixedWork {
+  const Work& work;
+  bool is_dense = true;
+  /// Whether each operand that is present has dense row-major members without lazy signs.
+  bool is_plain = true;
+
+  FixedWork(const Work& work, std::initializer_list<const Operand*> operands) : work(work) {
+    for (const Operand* operand : operands) {
+      if (operand->data == nullptr) continue;
+      is_dense &= operand->is_dense(work.batch);
+      is_plain &= operand->has_dense_members() &&
+                  (operand->lines_are_rows() || operand->columns == 1) && !operand->conjugated &&
+                  !operand->negated;
+    }
+  }
+
+  [[nodiscard]] bool suits(const Operand& square) const {
+    return is_plain && square.rows == square.columns && square.rows >= 1 &&
+           square.rows <= largest_fixed_size;
+  }
+};
 
 /// Calls `body(group)` for every group of the batch, on as many threads as pay.
 template <class T, class Body>
-void for_each_fixed_group(const Context& context, const Work& work, const Body& body) {
+void for_each_fixed_group(const Context& context, const FixedWork& fixed, const Body& body) {
   constexpr int lanes = FixedGroup<T>::lanes;
-  for_each_range(context, {work.batch.count, lanes, work.cycles_per_member<T>(), 0},
-                 [&](Offset begin, Offset end, char*) {
-                   for (; begin < end; begin += lanes) body(FixedGroup<T>(begin, end));
+  const Batch& batch = fixed.work.batch;
+  for_each_range(context, {batch.count, lanes, fixed.work.cycles_per_member<T>(), 0},
+                 [&, is_dense = fixed.is_dense](Offset begin, Offset end, char*) {
+                   for (; begin < end; begin += lanes)
+                     body(FixedGroup<T>(batch, begin, end, is_dense));
                  });
 }
 

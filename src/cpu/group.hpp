@@ -2,6 +2,7 @@
 
 /// The CPU's way with small matrices: a member per SIMD lane, interleaved inside the call.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -120,6 +121,16 @@ class Group {
     }
   }
 
+  /// Writes each member's one element, which is a T or a real number.
+  template <class V>
+  void store_elements(const Operand& operand, V x) const {
+    using Element = std::conditional_t<is_complex<V>, T, Real>;
+    const auto places = members<Element>(operand);
+    for (int lane = 0; lane < lanes; ++lane) {
+      *places[lane] = from_parts<Element>(real_part(x)[lane], imaginary_part(x)[lane]);
+    }
+  }
+
  private:
   template <class Element, class As = Element>
   [[nodiscard]] MANYMAT_INLINE std::array<As*, lanes> members(const Operand& operand) const {
@@ -132,12 +143,10 @@ class Group {
         addresses[lane] = reinterpret_cast<As*>(first + lane * stride);
       }
     } else {
-      MANYMAT_NO_UNROLL
-      for (int lane = 0; lane < lanes; ++lane) {
-        addresses[lane] =
-            lane < count_ ? reinterpret_cast<As*>(operand.member<Element>(batch_, first_ + lane))
-                          : addresses[lane - 1];
-      }
+      operand.for_each_member<Element>(batch_, first_, count_, [&](int lane, Element* address) {
+        addresses[lane] = reinterpret_cast<As*>(address);
+      });
+      std::fill(addresses.begin() + count_, addresses.end(), addresses[count_ - 1]);
     }
     return addresses;
   }

@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "algorithms/target.hpp"
 
@@ -47,6 +48,22 @@ MANYMAT_INLINE V reciprocal(V x) {
 template <class V>
 MANYMAT_INLINE V quotient(V a, V b) {
   return a / b;
+}
+
+template <class V, int... Lane>
+MANYMAT_INLINE auto sum_of_halves(V x, std::integer_sequence<int, Lane...> /*half*/) {
+  return __builtin_shufflevector(x, x, Lane...) +
+         __builtin_shufflevector(x, x, (Lane + sizeof...(Lane))...);
+}
+
+template <class V>
+MANYMAT_INLINE auto sum_of_lanes(V x) {
+  constexpr int lanes = sizeof x / sizeof x[0];
+  if constexpr (lanes == 2) {
+    return x[0] + x[1];
+  } else {
+    return sum_of_lanes(sum_of_halves(x, std::make_integer_sequence<int, lanes / 2>{}));
+  }
 }
 
 /// The second-level cache keeps more misses in flight than the first.

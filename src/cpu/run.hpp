@@ -48,11 +48,16 @@ MANYMAT_INLINE Run<T, Bytes> by_packs(Function function, const Run<T, Bytes>& ru
   }
 }
 
-template <class V, int... Lane>
-MANYMAT_INLINE V times_i(V x, std::integer_sequence<int, Lane...> /*lanes*/) {
+template <int First, class V, int... Lane>
+MANYMAT_INLINE V negate_every_other(V x, std::integer_sequence<int, Lane...> /*lanes*/) {
   using Bits = IndexOf<V>;
-  const V signs = {static_cast<LaneOf<V>>(Lane % 2 == 0 ? -0.0 : 0.0)...};
-  return (V)((Bits)__builtin_shufflevector(x, x, (Lane ^ 1)...) ^ (Bits)signs);
+  const V signs = {static_cast<LaneOf<V>>(Lane % 2 == First ? -0.0 : 0.0)...};
+  return (V)((Bits)x ^ (Bits)signs);
+}
+
+template <class V, int... Lane>
+MANYMAT_INLINE V times_i(V x, std::integer_sequence<int, Lane...> lanes) {
+  return negate_every_other<0>(__builtin_shufflevector(x, x, (Lane ^ 1)...), lanes);
 }
 
 /// c + a b, with the roundings of the scalar form. In a tile, i b is made once for all rows.
@@ -100,6 +105,12 @@ MANYMAT_INLINE Run<T, Bytes> operator+(Run<T, Bytes> a, Run<T, Bytes> b) {
 template <class T>
 MANYMAT_INLINE Run<T> operator-(Run<T> a, Run<T> b) {
   return {a.first - b.first, {}};
+}
+
+template <class Real>
+MANYMAT_INLINE Run<Complex<Real>> conjugate(Run<Complex<Real>> x) {
+  constexpr auto lanes = std::make_integer_sequence<int, pack_lanes<Real>>{};
+  return {negate_every_other<1>(x.first, lanes), {}};
 }
 
 template <class T>

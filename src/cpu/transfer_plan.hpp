@@ -16,6 +16,10 @@ struct Placement {
   int rows = 0;
   int pitch = 0;  ///< In elements.
   int parts = 1;
+
+  [[nodiscard]] Placement from_column(int j) const {
+    return {first_slot + j * parts, rows, pitch, parts};
+  }
 };
 
 class ScratchLayout {

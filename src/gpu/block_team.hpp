@@ -21,6 +21,12 @@ struct BlockTeam {
     return reduce(x, [](V a, V b) { return a + b; });
   }
 
+  /// Over each group of `lanes`, a power of two up to 32.
+  template <class V>
+  MANYMAT_KERNEL_CODE static V sum_within(int lanes, V x) {
+    return reduce_within(lanes, x, [](V a, V b) { return a + b; });
+  }
+
   template <class V>
   MANYMAT_KERNEL_CODE static V max(V x) {
     return reduce(x, [](V a, V b) { return larger(a, b); });
@@ -46,9 +52,15 @@ struct BlockTeam {
   }
 
   template <class V, class Combine>
-  MANYMAT_KERNEL_CODE static V reduce(V x, Combine combine) {
+  MANYMAT_KERNEL_CODE static V reduce_within(int lanes, V x, Combine combine) {
     MANYMAT_NO_UNROLL
-    for (int mask = 1; mask < 32; mask *= 2) x = combine(x, from_partner(x, mask));
+    for (int mask = 1; mask < lanes; mask *= 2) x = combine(x, from_partner(x, mask));
+    return x;
+  }
+
+  template <class V, class Combine>
+  MANYMAT_KERNEL_CODE static V reduce(V x, Combine combine) {
+    x = reduce_within(32, x, combine);
     V* const partials = reinterpret_cast<V*>(shared_memory());
     if (rank() % 32 == 0) partials[rank() / 32] = x;
     block_sync();

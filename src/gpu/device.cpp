@@ -135,6 +135,10 @@ class Runtime final : public GpuRuntime {
   void fill(const PointerLists& lists, const Context& context) override {
     list_pointers(lists, context);
   }
+
+  void upload(void** to, std::span<const void* const> pointers, const Context& context) override {
+    upload_pointers(to, pointers, context);
+  }
 };
 
 }  // namespace

@@ -29,6 +29,11 @@ struct __attribute__((aligned(Bytes), may_alias)) Word {
   std::uint32_t parts[Bytes / 4];
 };
 
+template <>
+struct __attribute__((aligned(2), may_alias)) Word<2> {
+  std::uint16_t part;
+};
+
 DeviceLimits query_limits(int device_index);
 void launch_entry(const void* entry, const void* argument, const Grid& grid,
                   const Context& context);

@@ -11,6 +11,8 @@
 namespace manymat::MANYMAT_TARGET {
 
 inline constexpr int item_threads = 256;
+/// Of the panels that a member is cut into if it is too wide for shared memory.
+inline constexpr int panel_columns = 32;
 
 template <class T>
 StagedLines staged_lines(const Operand& operand) {
@@ -48,7 +50,17 @@ struct Items {
 
   explicit Items(int per_member) : per_member(per_member), divisor(per_member) {}
 
-  /// Calls `visit(member, item, is_there)` for this thread's items, and as often in every thread.
+  /// Calls `visit(member, item)` for this thread's items.
+  template <class Visit>
+  MANYMAT_KERNEL_CODE void for_each(BlockMembers members, Visit visit) const {
+    MANYMAT_NO_UNROLL
+    for (int each = thread_index(); each < members.count * per_member; each += block_size()) {
+      const int member = divisor.divide(each);
+      visit(member, each - member * per_member);
+    }
+  }
+
+  /// The same with `visit(member, item, is_there)`, as often in every thread, so that it may sync.
   template <class Visit>
   MANYMAT_KERNEL_CODE void for_each_round(BlockMembers members, Visit visit) const {
     const int total = members.count * per_member;

@@ -83,6 +83,32 @@ MANYMAT_KERNEL_CODE double reciprocal(double x) { return 1 / x; }
 
 #endif
 
+#ifdef __HIP__
+
+MANYMAT_KERNEL_CODE float widen_float16(std::uint16_t bits) {
+  return __builtin_bit_cast(_Float16, bits);
+}
+MANYMAT_KERNEL_CODE std::uint16_t round_to_float16(float x) {
+  return __builtin_bit_cast(std::uint16_t, static_cast<_Float16>(x));
+}
+
+#else
+
+MANYMAT_KERNEL_CODE float widen_float16(std::uint16_t bits) {
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+  return x;
+}
+
+MANYMAT_KERNEL_CODE std::uint16_t round_to_float16(float x) {
+  std::uint16_t bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+}
+
+#endif
+#define MANYMAT_HAS_FLOAT16
+
 /// a / b, for a `b` that `reciprocal` takes.
 template <class T>
 MANYMAT_KERNEL_CODE T quotient(T a, T b) {

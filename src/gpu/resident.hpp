@@ -14,6 +14,14 @@ struct ResidentTuning {
   static constexpr int least_board_lanes = 2;
 };
 
+/// Each step waits for the one before, so LU wants more waves in flight than the other ops do, and
+/// in small teams the shorter wait of a shuffle.
+template <class T>
+struct LuTuning {
+  static constexpr int most_registers = sizeof(T) == 8 ? 64 : 80;
+  static constexpr int least_board_lanes = 16;
+};
+
 /// Matrices of up to N x N, as `slots` lines of N in each of `lanes` lanes. Fewer lanes share each
 /// broadcast among more members, until registers limit the waves in flight.
 template <class T, int N, class Tuning>
@@ -51,14 +59,14 @@ struct ResidentBlock {
   int members, threads, shared_bytes;
 };
 
-/// Shapes a block of whole waves within the card's shared memory, and places its tiles.
-template <class Class, class... T>
-ResidentBlock shape_resident_block(const DeviceLimits& limits, SharedTile<T>&... tiles) {
+/// Shapes a block of whole waves within the card's shared memory. `place(start, members)` lays out
+/// what follows the boards, and returns where that ends.
+template <class Class, class Place>
+ResidentBlock shape_resident_block_with(const DeviceLimits& limits, Place place) {
   const auto shape = [&](int threads) {
     const int teams = threads / Class::lanes;
     const int members = teams * Class::turns;
-    return ResidentBlock{members, threads,
-                         place_tiles(teams * Class::Team::board_bytes, members, tiles...)};
+    return ResidentBlock{members, threads, place(teams * Class::Team::board_bytes, members)};
   };
   // Several blocks on a multiprocessor let one load while another computes.
   const int budget = std::min(limits.shared_bytes, 40 << 10);
@@ -68,12 +76,23 @@ ResidentBlock shape_resident_block(const DeviceLimits& limits, SharedTile<T>&...
   return block;
 }
 
+template <class Class, class... T>
+ResidentBlock shape_resident_block(const DeviceLimits& limits, SharedTile<T>&... tiles) {
+  return shape_resident_block_with<Class>(
+      limits, [&](int start, int members) { return place_tiles(start, members, tiles...); });
+}
+
+template <class Class>
+MANYMAT_KERNEL_CODE int member_of_turn(int turn) {
+  return turn * (block_size() / Class::lanes) + Class::Team::number();
+}
+
 /// Calls `visit(turn, member)` for each of this team's members of the block.
 template <class Class, class Visit>
 MANYMAT_KERNEL_CODE void for_each_turn(Visit visit) {
   MANYMAT_UNROLL
   for (int turn = 0; turn < Class::turns; ++turn) {
-    visit(turn, turn * (block_size() / Class::lanes) + Class::Team::number());
+    visit(turn, member_of_turn<Class>(turn));
   }
 }
 

@@ -5,6 +5,32 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+template <class T>
+struct __attribute__((aligned(chunk_bytes), may_alias)) ChunkOf {
+  T at[chunk_bytes / sizeof(T)];
+};
+
+/// Writes `value(j)`, for j from `first` to N, to its place in a line of chunks.
+template <int N, class T, class Value>
+MANYMAT_KERNEL_CODE void write_chunks(ChunkOf<T>* line, int first, Value value) {
+  constexpr int per_chunk = chunk_bytes / sizeof(T);
+  MANYMAT_UNROLL
+  for (int index = first / per_chunk; index * per_chunk < N; ++index) {
+    ChunkOf<T> chunk;
+    MANYMAT_UNROLL
+    for (int i = 0; i < per_chunk; ++i) chunk.at[i] = value(smaller(index * per_chunk + i, N - 1));
+    line[index] = chunk;
+  }
+}
+
+/// With j known, neighbouring reads become one.
+template <class T>
+MANYMAT_KERNEL_CODE T read_chunks(const ChunkOf<T>* line, int j) {
+  constexpr int per_chunk = chunk_bytes / sizeof(T);
+  const ChunkOf<T> chunk = line[j / per_chunk];
+  return chunk.at[j % per_chunk];
+}
+
 /// A team that holds an N x N member in its registers, and passes lines of it between its lanes:
 /// by shuffles, or through a board in shared memory, which is read 16 bytes at a time.
 template <class T, int N, int Lanes, bool HasBoard>
@@ -15,9 +41,7 @@ class ResidentTeam : public WaveTeam<Lanes> {
 
   static constexpr std::size_t most_lane_bytes = 800;
 
-  struct __attribute__((aligned(chunk_bytes), may_alias)) Chunk {
-    T at[per_chunk];
-  };
+  using Chunk = ChunkOf<T>;
 
  public:
   /// An odd number of chunks keeps the boards of a wave's teams in different banks.
@@ -35,16 +59,7 @@ class ResidentTeam : public WaveTeam<Lanes> {
                  MANYMAT_INLINE_LAMBDA { return WaveTeam<Lanes>::broadcast(value(j), owner); };
     } else {
       this->sync();
-      if (this->rank() == owner) {
-        MANYMAT_UNROLL
-        for (int index = first / per_chunk; index < chunks; ++index) {
-          Chunk chunk;
-          MANYMAT_UNROLL
-          for (int i = 0; i < per_chunk; ++i)
-            chunk.at[i] = value(smaller(index * per_chunk + i, N - 1));
-          board_[index] = chunk;
-        }
-      }
+      if (this->rank() == owner) write_chunks<N>(board_, first, value);
       return read_board();
     }
   }
@@ -53,10 +68,11 @@ class ResidentTeam : public WaveTeam<Lanes> {
   /// `first`.
   template <class Value>
   MANYMAT_KERNEL_CODE auto gather(int first, Value value) const {
-    if constexpr (Lanes == 1) {
-      return value;
+    if constexpr (!HasBoard) {
+      return [=](int j) MANYMAT_INLINE_LAMBDA {
+        return WaveTeam<Lanes>::broadcast(value(j / Lanes), j % Lanes);
+      };
     } else {
-      static_assert(HasBoard);
       this->sync();
       MANYMAT_UNROLL
       for (int slot = first / Lanes; slot < slots; ++slot) {
@@ -73,8 +89,7 @@ class ResidentTeam : public WaveTeam<Lanes> {
     return [board = board_](int j) MANYMAT_INLINE_LAMBDA {
       // A whole line of loads in flight beside the member would not fit in a lane's registers.
       if ((slots + 1) * N * sizeof(T) > most_lane_bytes && j % 8 == 0) hold_back_loads();
-      const Chunk chunk = board[j / per_chunk];
-      return chunk.at[j % per_chunk];
+      return read_chunks(board, j);
     };
   }
 

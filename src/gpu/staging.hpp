@@ -124,8 +124,13 @@ class Transfer {
     const bool through_l1 = through_l1_;
     for_each_piece(batch, loaded(members),
                    [=](auto* shared, const auto* global) MANYMAT_INLINE_LAMBDA {
-                     if (through_l1) return start_copy<sizeof *shared, true>(shared, global);
-                     start_copy<sizeof *shared, false>(shared, global);
+                     if constexpr (sizeof *shared < 4) {
+                       *shared = *global;
+                     } else if (through_l1) {
+                       start_copy<sizeof *shared, true>(shared, global);
+                     } else {
+                       start_copy<sizeof *shared, false>(shared, global);
+                     }
                    });
   }
 

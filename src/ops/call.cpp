@@ -10,7 +10,9 @@ namespace {
 constexpr std::int64_t largest_side = std::int64_t{1} << 30;
 
 const char* name_of(DataType type) {
-  return type == DataType::int32 ? "int32" : type_names.at(static_cast<std::size_t>(type));
+  constexpr std::array others = {"float16", "bfloat16", "int32"};
+  const auto number = static_cast<std::size_t>(type);
+  return number < type_names.size() ? type_names.at(number) : others.at(number - type_names.size());
 }
 
 std::string joined(std::span<const std::int64_t> extents) {
@@ -76,24 +78,32 @@ std::int64_t square_order(const char* name, const ConstView& view) {
   return rows;
 }
 
+std::int64_t vector_length(const char* name, const ConstView& view) {
+  check_axes(name, view, 1);
+  return view.shape[view.rank - 1];
+}
+
 Operand transformed(Operand operand, Transpose transpose) {
-  if (transpose == Transpose::adjoint) operand.conjugated = !operand.conjugated;
-  return transpose == Transpose::none ? operand : operand.transposed();
+  return transpose == Transpose::none ? operand : operand.adjoint(transpose == Transpose::adjoint);
 }
 
 Call::Call(const Context& context, const ConstView& first_input, const char* result_name,
-           const View& result)
-    : context_(context), type_(first_input.type), rank_(result.rank - 2) {
-  if (type_ == DataType::int32) {
-    refuse("the matrices", "be float32, float64, complex64 or complex128", name_of(type_));
-  }
-  check_axes(result_name, result, 2);
+           const View& result, int core_rank)
+    : context_(context), type_(first_input.type), rank_(result.rank - core_rank) {
+  require_type(true);
+  check_axes(result_name, result, core_rank);
   std::reverse_copy(result.shape.begin(), result.shape.begin() + rank_, extents_.begin());
   double members = 1;
   for (int axis = 0; axis < rank_; ++axis) {
     members *= static_cast<double>(std::max<Offset>(extents_[axis], 1));
   }
   if (members > 0x1p58) refuse(result_name, "fit in the address space", shape_of(result));
+}
+
+void Call::require_type(bool allows_half_precision) const {
+  if (type_ == DataType::int32 || (is_half_precision(type_) && !allows_half_precision)) {
+    refuse("the matrices", "be float32, float64, complex64 or complex128", name_of(type_));
+  }
 }
 
 Call::Argument& Call::add(Operand& operand, const char* name, const ConstView& view, Core core,
@@ -184,6 +194,10 @@ void Call::index_output(Operand& operand, const char* name, const View& view, Co
   add_output(operand, name, view, core, DataType::int32, nullptr);
 }
 
+void Call::real_output(Operand& operand, const char* name, const View& view, Core core) {
+  add_output(operand, name, view, core, real_type_of(type_), nullptr);
+}
+
 void Call::info(Operand& operand, const View& view) {
   if (!is_absent(view)) index_output(operand, "info", view, {});
 }
@@ -236,17 +250,24 @@ void Call::move_to_launch(Offset launch, int inner_rank) {
 
 Choice Call::choose(const Place& place, const Workload& workload) const {
   if (place.card != nullptr) return choose_route(*place.card, workload, context_);
-  wanted_provider(context_);  // A misspelt name is refused on the CPU too.
-  if (context_.explanation != nullptr) {
-    *context_.explanation = std::string("native (manymat's ") + name_of(place.instruction_set) +
-                            " kernel): the CPU has no other provider";
-  }
+  choose_native(place);
   return {};
 }
 
-Status Call::left_out_of_build() const {
-  return {StatusCode::unavailable, std::string("this build left out its ") + name_of(type_) +
-                                       " kernel; see MANYMAT_OPS and MANYMAT_TYPES"};
+void Call::choose_native(const Place& place) const {
+  wanted_provider(context_);  // A misspelt name is refused here too.
+  if (context_.explanation == nullptr) return;
+  const bool is_cpu = place.card == nullptr;
+  *context_.explanation =
+      std::string("native (manymat's ") +
+      (is_cpu ? name_of(place.instruction_set) : name_of(context_.device.kind)) + " kernel): " +
+      (is_cpu ? "the CPU has no other provider"
+              : "no vendor has a batched routine that does it all");
+}
+
+void Call::refuse_as_left_out() const {
+  throw Failure(StatusCode::unavailable, std::string("this build left out its ") + name_of(type_) +
+                                             " kernel; see MANYMAT_OPS and MANYMAT_TYPES");
 }
 
 }  // namespace manymat

@@ -7,8 +7,8 @@
 #include <cstdint>
 #include <initializer_list>
 #include <new>
-#include <stdexcept>
 #include <string>
+#include <type_traits>
 
 #include "manymat/manymat.hpp"
 #include "ops/call_counts.hpp"
@@ -18,11 +18,6 @@
 
 namespace manymat {
 
-/// Thrown by the checks of a call. `serve` turns it into a status.
-struct ArgumentError : std::invalid_argument {
-  using std::invalid_argument::invalid_argument;
-};
-
 struct MatrixShape {
   std::int64_t rows, columns;
 };
@@ -31,6 +26,9 @@ struct MatrixShape {
 MatrixShape matrix_shape(const char* name, const ConstView& view);
 /// The order of an argument that must be square.
 std::int64_t square_order(const char* name, const ConstView& view);
+
+/// The length of an argument's last axis.
+std::int64_t vector_length(const char* name, const ConstView& view);
 
 inline bool is_absent(const View& view) { return view.data == nullptr && view.rank == 0; }
 
@@ -42,9 +40,10 @@ class Call {
   /// An argument's axes after the batch: two for matrices, one for vectors and none for `info`.
   using Core = std::initializer_list<std::int64_t>;
 
-  /// The call takes its element type from `first_input` and its batch shape from `result`.
+  /// The call takes its element type from `first_input` and its batch shape from `result`,
+  /// which has `core_rank` more axes.
   Call(const Context& context, const ConstView& first_input, const char* result_name,
-       const View& result);
+       const View& result, int core_rank = 2);
 
   // Each of these describes a view in `operand`, which must stay where it is until `run`.
   void input(Operand& operand, const char* name, const ConstView& view, Core core);
@@ -53,18 +52,25 @@ class Call {
   void output(Operand& operand, const char* name, const View& view, Core core,
               const Operand* may_be = nullptr);
   void index_output(Operand& operand, const char* name, const View& view, Core core);
+  void real_output(Operand& operand, const char* name, const View& view, Core core);
   void info(Operand& operand, const View& view);
 
   /// Runs the kernel on `problem`, which holds the operands.
   template <class Problem>
-  Status run(Problem& problem) {
+  void run(Problem& problem) {
+    require_type(std::is_same_v<Problem, MatmulProblem>);
     const Place place = find_place(context_);
     const Kernels<Problem>& kernels = place.backend.kernels<Problem>(type_);
-    if (kernels.native == nullptr) return left_out_of_build();
+    if (kernels.native == nullptr) refuse_as_left_out();
     const Offset launches = merge_axes(problem.batch);
-    if (launches == 0) return {};
-    const Choice choice = choose(place, workload_of(problem, type_));
-    if (context_.explanation != nullptr) return {};
+    if (launches == 0) return;
+    Choice choice;
+    if constexpr (requires { workload_of(problem, type_); }) {
+      choice = choose(place, workload_of(problem, type_));
+    } else {
+      choose_native(place);
+    }
+    if (context_.explanation != nullptr) return;
 
     const auto around_vendor = [&](VendorRoutines& vendor) {
       kernels.around_vendor(problem, vendor);
@@ -76,8 +82,9 @@ class Call {
         kernels.native(problem, context_);
       }
     }
-    return {};
   }
+
+  void require_type(bool allows_half_precision) const;
 
  private:
   using Axes = std::array<Offset, max_rank>;
@@ -99,7 +106,8 @@ class Call {
   Offset merge_axes(Batch& batch);
   void move_to_launch(Offset launch, int inner_rank);
   [[nodiscard]] Choice choose(const Place& place, const Workload& workload) const;
-  [[nodiscard]] Status left_out_of_build() const;
+  void choose_native(const Place& place) const;
+  [[noreturn]] void refuse_as_left_out() const;
 
   const Context& context_;
   DataType type_;
@@ -115,9 +123,7 @@ Status serve(Op op, const Context& context, Body body) {
   if (context.explanation != nullptr) *context.explanation = "none: the result is empty";
   Status status;
   try {
-    status = body();
-  } catch (const ArgumentError& error) {
-    status = {StatusCode::invalid_argument, error.what()};
+    body();
   } catch (const Failure& failure) {
     status = failure.status();
   } catch (const std::bad_alloc&) {

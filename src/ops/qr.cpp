@@ -15,7 +15,7 @@ Status qr(const ConstView& a, const View& q, const View& r, const Context& conte
     call.output(problem.r, "r", r, {inner, n}, inner == m ? &problem.a : nullptr);
     if (!is_absent(q))
       call.output(problem.q, "q", q, {m, inner}, inner == n ? &problem.a : nullptr);
-    return call.run(problem);
+    call.run(problem);
   });
 }
 
@@ -47,7 +47,7 @@ Status qr_raw(const ConstView& a, const View& reflectors, const View& tau, const
     call.input(problem.a, "a", a, {m, n});
     call.output(problem.r, "reflectors", reflectors, {m, n}, &problem.a);
     call.output(problem.tau, "tau", tau, {std::min(m, n)});
-    return call.run(problem);
+    call.run(problem);
   });
 }
 

@@ -17,7 +17,7 @@ template <class Problem>
 struct Kernels {
   /// Null where a development build leaves it out.
   void (*native)(const Problem&, const Context&) = nullptr;
-  /// GPU back ends only: what goes around a vendor's routines to keep the contract.
+  /// What goes around a vendor's routines to keep the contract, on a GPU and if it has any.
   void (*around_vendor)(const Problem&, VendorRoutines&) = nullptr;
 };
 
@@ -38,10 +38,11 @@ class Backend {
 
  private:
   template <class Problem>
-  using ByType = std::array<Kernels<Problem>, 4>;
+  using ByType = std::array<Kernels<Problem>, static_cast<std::size_t>(DataType::int32)>;
 
   std::tuple<ByType<MatmulProblem>, ByType<CholeskyProblem>, ByType<LuProblem>,
-             ByType<SolveProblem>, ByType<QrProblem>>
+             ByType<SolveProblem>, ByType<QrProblem>, ByType<SystemProblem>,
+             ByType<FollowUpProblem>, ByType<ApplyQProblem>>
       table_{};
 };
 

@@ -95,7 +95,8 @@ Costs::Costs(Measurements measurements, std::string source)
   });
 }
 
-const ShapeCosts* Costs::nearest(const Workload& workload) const {
+const ShapeCosts* Costs::nearest(Workload workload) const {
+  workload.type = summed_as(workload.type);
   const std::vector<ShapeCosts>& shapes = measurements_.tasks(workload.task, workload.type).shapes;
   if (shapes.empty()) return nullptr;
   const bool is_on_chip = workload.is_on_chip();
@@ -110,8 +111,8 @@ const ShapeCosts* Costs::nearest(const Workload& workload) const {
 }
 
 bool Costs::rejects(const Workload& workload, Provider provider) const {
-  return std::ranges::count(measurements_.tasks(workload.task, workload.type).rejected, provider) >
-         0;
+  const TaskCosts& costs = measurements_.tasks(workload.task, summed_as(workload.type));
+  return std::ranges::count(costs.rejected, provider) > 0;
 }
 
 }  // namespace manymat

@@ -66,7 +66,7 @@ class Costs {
   Costs(Measurements measurements, std::string source);
 
   /// The measured shape that is most like the workload's, or null if its task has none.
-  [[nodiscard]] const ShapeCosts* nearest(const Workload& workload) const;
+  [[nodiscard]] const ShapeCosts* nearest(Workload workload) const;
   [[nodiscard]] bool rejects(const Workload& workload, Provider provider) const;
   [[nodiscard]] const std::string& source() const { return source_; }
 

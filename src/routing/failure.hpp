@@ -16,6 +16,12 @@ struct Failure : std::runtime_error {
   StatusCode code;
 };
 
+/// A shape, type, stride or option is wrong.
+struct ArgumentError : Failure {
+  explicit ArgumentError(const std::string& message)
+      : Failure(StatusCode::invalid_argument, message) {}
+};
+
 inline void throw_if_failed(const Status& status) {
   if (!status.ok()) throw Failure(status.code(), status.message());
 }

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -55,6 +56,9 @@ class GpuRuntime {
   virtual void wait_for(void* event, void* stream) = 0;
 
   virtual void fill(const PointerLists& lists, const Context& context) = 0;
+  /// Queues a copy from the host that is over, for the host, when this returns. A graph can hold
+  /// it.
+  virtual void upload(void** to, std::span<const void* const> pointers, const Context& context) = 0;
 };
 
 /// A block of device memory that grows when asked for more.

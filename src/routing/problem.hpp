@@ -39,18 +39,37 @@ struct Operand {
     Offset offset = 0;
     MANYMAT_NO_UNROLL
     for (int axis = 0; axis + 1 < batch.rank; ++axis) {
-      offset += index % batch.extents[axis] * batch_strides[axis];
-      index /= batch.extents[axis];
+      const Offset outer = index / batch.extents[axis];
+      offset += (index - outer * batch.extents[axis]) * batch_strides[axis];
+      index = outer;
     }
     return offset + index * batch_strides[batch.rank - 1];
+  }
+
+  template <class T>
+  [[nodiscard]] MANYMAT_INLINE T* at_offset(Offset offset) const {
+    if (indirect) return static_cast<T* const*>(data)[offset] + origin;
+    return static_cast<T*>(data) + (offset + origin);
   }
 
   /// The address of element (0, 0) of a member.
   template <class T>
   [[nodiscard]] MANYMAT_INLINE T* member(const Batch& batch, Offset index) const {
-    const Offset offset = offset_of(batch, index);
-    if (indirect) return static_cast<T* const*>(data)[offset] + origin;
-    return static_cast<T*>(data) + (offset + origin);
+    return at_offset<T>(offset_of(batch, index));
+  }
+
+  /// Calls `visit(number, address)` for `count` members from `first`, with few divisions.
+  template <class T, class Visit>
+  void for_each_member(const Batch& batch, Offset first, int count, Visit visit) const {
+    Offset offset = 0;
+    Offset left_on_axis = 0;
+    for (int number = 0; number < count; ++number, --left_on_axis, offset += batch_strides[0]) {
+      if (left_on_axis == 0) {
+        offset = offset_of(batch, first + number);
+        left_on_axis = batch.extents[0] - (first + number) % batch.extents[0];
+      }
+      visit(number, at_offset<T>(offset));
+    }
   }
 
   [[nodiscard]] Offset elements() const { return Offset{rows} * columns; }
@@ -84,9 +103,9 @@ struct Operand {
     return batch.count > 1 && batch_strides[0] == 0 && has_one_stride(batch);
   }
 
-  /// Whether the whole batch is one forward run.
+  /// Whether the whole batch is one forward run from `data`.
   [[nodiscard]] bool is_dense(const Batch& batch) const {
-    return data != nullptr && has_one_stride(batch) && has_dense_members() &&
+    return data != nullptr && origin == 0 && has_one_stride(batch) && has_dense_members() &&
            (batch.count == 1 || batch_strides[0] == elements());
   }
 
@@ -105,6 +124,13 @@ struct Operand {
     result.columns = rows;
     result.row_stride = column_stride;
     result.column_stride = row_stride;
+    return result;
+  }
+
+  /// The transpose, conjugated too if `conjugates`.
+  [[nodiscard]] Operand adjoint(bool conjugates) const {
+    Operand result = transposed();
+    result.conjugated = conjugated != conjugates;
     return result;
   }
 };
@@ -140,14 +166,48 @@ struct SolveSteps {
   Sweep lower = Sweep::skip;  ///< Runs first.
   Sweep upper = Sweep::skip;
   Pivoting pivoting = Pivoting::none;
+  bool is_mirrored = false;  ///< The upper triangle is the adjoint of the lower, and is not read.
   int pivot_base = 0;
 };
 
-/// a x = b, where `a` is one triangle or both of an LU factorisation.
+/// a x = b, where `a` is one triangle, both of an LU factorisation, or a Cholesky factor.
 struct SolveProblem {
   Batch batch;
   Operand a, pivots, b, x, info;
   SolveSteps steps;
+};
+
+/// What a matrix is factored for. A positive definite one is read from its lower triangle.
+enum class Goal : std::uint8_t { solution, positive_solution, inverse, determinant };
+
+/// Factors `a` and uses the factors at once. `x` is the solution, inverse or determinant, or beside
+/// a `logarithm`, the determinant's sign. An inverse has no `b`.
+struct SystemProblem {
+  Batch batch;
+  Operand a, b, x, logarithm, info;
+  Goal goal = Goal::solution;
+
+  [[nodiscard]] int right_hand_sides() const { return goal == Goal::determinant ? 0 : x.columns; }
+};
+
+/// What a goal takes beside a factorisation and a solve, when the factors are in a workspace.
+struct FollowUpProblem {
+  enum class Kind : std::uint8_t {
+    identity,     ///< x = I
+    determinant,  ///< `x` and `logarithm`, from the LU factors in `a` and `pivots`.
+    spread_info,  ///< x = a, both int32.
+  };
+
+  Batch batch;
+  Operand a, pivots, x, logarithm;
+  Kind kind = Kind::identity;
+};
+
+/// x = Q c, or Q^H c, where Q is the product of the `reflectors`.
+struct ApplyQProblem {
+  Batch batch;
+  Operand reflectors, tau, c, x;
+  bool is_adjoint = false;
 };
 
 /// With `tau`, `r` receives LAPACK's packed form. Without, it receives R, and `q`, if present, Q.

@@ -13,7 +13,8 @@
 
 namespace manymat {
 
-/// The ops, told apart where their costs are. `qr_r` is QR without Q, raw or not.
+/// The ops, told apart where their costs are. `qr_r` is QR without Q, raw or not, and
+/// `lu_solve` stands for `cholesky_solve` too.
 enum class Task : std::uint8_t {
   matmul,
   cholesky,
@@ -30,6 +31,11 @@ inline constexpr std::array task_names = {"matmul",           "cholesky", "lu_fa
 inline constexpr std::array type_names = {"float32", "float64", "complex64", "complex128"};
 inline constexpr std::array provider_names = {"best",   "native",  "vendor",
                                               "cublas", "hipblas", "rocblas"};
+
+/// Half precision is summed in float32, and goes by its costs and checks.
+constexpr DataType summed_as(DataType type) {
+  return is_half_precision(type) ? DataType::float32 : type;
+}
 
 inline const char* name_of(Task task) { return task_names.at(static_cast<std::size_t>(task)); }
 
@@ -87,8 +93,9 @@ inline Workload workload_of(const LuProblem& problem, DataType type) {
 }
 
 inline Workload workload_of(const SolveProblem& problem, DataType type) {
-  const bool has_pivots = problem.steps.pivoting != SolveSteps::Pivoting::none;
-  return {has_pivots ? Task::lu_solve : Task::solve_triangular,
+  const bool has_two_sweeps = problem.steps.lower != SolveSteps::Sweep::skip &&
+                              problem.steps.upper != SolveSteps::Sweep::skip;
+  return {has_two_sweeps ? Task::lu_solve : Task::solve_triangular,
           type,
           {problem.b.rows, problem.b.columns},
           problem.batch.count};

@@ -99,6 +99,10 @@ TEST_P(Batches, OffsetsAreSixtyFourBit) {
     expect_identical(
         run_far([&] { return solve_triangular(far_a, far_a, far_result, {}, {}, on); }),
         runner.solve_triangular(a, a).first);
+    if (solve_workspace_bytes(far_a, far_result, on) == 0) {
+      expect_identical(run_far([&] { return solve(far_a, far_a, far_result, {}, {}, on); }),
+                       runner.solve(a, a).first);
+    }
     expect_identical(run_far([&] { return qr_raw(far_a, far_result, tau.view(), on); }),
                      runner.qr(a, QrMode::raw).first);
   }

@@ -1,5 +1,7 @@
 #include "contract/cases.hpp"
 
+#include <algorithm>
+
 namespace manymat::test {
 namespace {
 
@@ -8,6 +10,19 @@ std::vector<Member> cycle(const std::vector<Member>& members, int first, int cou
   std::vector<Member> result;
   for (int i = 0; i < count && !members.empty(); ++i) {
     result.push_back(members[(first + i) % members.size()]);
+  }
+  return result;
+}
+
+/// Near a shift of the rows, which differs among the members: well conditioned, but only with
+/// exchanges.
+Matrices near_shifts(const Matrices& members) {
+  Matrices result;
+  for (const Matrix& member : members) {
+    const int n = member.rows;
+    const auto shift = std::ranges::count_if(member.values, [](Number x) { return x.real() > 0; });
+    result.push_back(Number(0x1p-13) * member +
+                     Matrix(n, n, [&](int i, int j) { return (i + shift) % n == j ? 2 : 0; }));
   }
   return result;
 }
@@ -49,6 +64,25 @@ const std::vector<OpCase>& op_cases() {
       {"solve_triangular",
        [](const Runner& run, const Inputs& in) {
          return run.solve_triangular(in.a, in.b, {Triangle::lower});
+       }},
+      {"cholesky_solve",
+       [](const Runner& run, const Inputs& in) { return run.cholesky_solve(in.a, in.b); }},
+      {"solve",
+       [](const Runner& run, const Inputs& in) { return run.solve(near_shifts(in.a), in.b); }},
+      {"solve_positive",
+       [](const Runner& run, const Inputs& in) {
+         return run.solve(in.a, in.b, Structure::positive_definite);
+       }},
+      {"inv", [](const Runner& run, const Inputs& in) { return run.inv(near_shifts(in.a)); }},
+      {"slogdet",
+       [](const Runner& run, const Inputs& in) { return run.slogdet(near_shifts(in.a)); }},
+      {"apply_q",
+       [](const Runner& run, const Inputs& in) {
+         Matrices tau;
+         for (const Matrix& member : in.a) {
+           tau.emplace_back(1, member.rows, [&](int, int k) { return member(k, k) / 1024.0L; });
+         }
+         return run.apply_q(in.a, tau, in.b);
        }},
       {"qr", [](const Runner& run, const Inputs& in) { return run.qr(in.a); }},
       {"qr_raw", [](const Runner& run, const Inputs& in) { return run.qr(in.a, QrMode::raw); }},

@@ -64,11 +64,18 @@ TEST_P(Layouts, EitherOperandBroadcasts) {
     const int count = n % 2 == 0 ? 19 : 400;
     const Inputs all = Inputs::random(type, 19, n, n % 2 == 0 ? n : 1).cycled(0, count);
     for (const OpCase& op : op_cases()) {
-      if (op.name != "matmul" && op.name.find("solve") == std::string::npos) continue;
+      if (op.name != "matmul" && op.name != "apply_q" && op.name.find("solve") == std::string::npos)
+        continue;
       SCOPED_TRACE(op.name + " at " + std::to_string(n));
       const Runner runner{target, type, n % 3 == 0 ? Layout::negated : Layout::row_major};
-      expect_identical(op.run(runner, {{all.a[0]}, all.b}),
-                       op.run(runner, {Matrices(count, all.a[0]), all.b}));
+      const Results shared = op.run(runner, {{all.a[0]}, all.b});
+      const Results repeated = op.run(runner, {Matrices(count, all.a[0]), all.b});
+      // A shared matrix is factored once, and so by other kernels than the fused ones.
+      if (op.name == "solve" || op.name == "solve_positive") {
+        expect_alike(type, shared, repeated);
+      } else {
+        expect_identical(shared, repeated);
+      }
       expect_identical(op.run(runner, {all.a, {all.b[0]}}),
                        op.run(runner, {all.a, Matrices(count, all.b[0])}));
     }
@@ -111,14 +118,16 @@ TEST_P(Layouts, EmptyMembersGiveEmptyOrTrivialResults) {
     const Results results = op.run(runner, {Matrices(4, Matrix(0, 0)), Matrices(4, Matrix(0, 3))});
     EXPECT_EQ(results.info, std::vector<int>(results.info.size())) << op.name;
   }
+  expect_identical(runner.det(Matrices(4, Matrix(0, 0))).first, Matrices(4, identity(1, 1)));
   for (const int n : {3, 20, 200}) {
     const Matrices no_columns(4, Matrix(n, 0));
     expect_identical(runner.matmul(no_columns, Matrices(4, Matrix(0, n))).first,
                      Matrices(4, Matrix(n, n)));
     expect_identical(runner.qr(no_columns, QrMode::complete).second, Matrices(4, identity(n, n)));
     EXPECT_EQ(runner.lu_factor(no_columns).info, std::vector<int>(4));
-    EXPECT_EQ(runner.solve_triangular({identity(n, n), Matrix(n, n)}, {Matrix(n, 0)}).info,
-              (std::vector{0, 1}));
+    const Matrices second_singular = {identity(n, n), Matrix(n, n)};
+    EXPECT_EQ(runner.solve_triangular(second_singular, {Matrix(n, 0)}).info, (std::vector{0, 1}));
+    EXPECT_EQ(runner.solve(second_singular, {Matrix(n, 0)}).info, (std::vector{0, 1}));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "contract/cases.hpp"
+#include "manymat/ragged.hpp"
 
 namespace manymat::test {
 namespace {
@@ -20,12 +21,13 @@ TEST(Streams, EveryCallCanBeCapturedInAGraph) {
     const Matrices values = Inputs::random(type, 9, n, n).a;
     const Array a(gpu, type, values, Layout::row_major);
     const auto output = [&] { return Array(gpu, type, 9, n, n, Layout::row_major); };
-    const std::array out = {output(), output(), output(), output(), output(), output(), output()};
+    const std::array out = {output(), output(), output(), output(), output(),
+                            output(), output(), output(), output(), output()};
     const Array pivots(gpu, DataType::int32, 9, 1, n, Layout::row_major, 1);
     Context on = gpu.context;
     on.stream = stream;
     on.provider = Provider::best;  // Native kernels stand in for a vendor.
-    on.workspace_bytes = qr_workspace_bytes(a.view(), a.view(), on);
+    on.workspace_bytes = 1 << 20;
     const auto workspace = gpu.allocate(on.workspace_bytes);
     on.workspace = workspace.get();
 
@@ -36,6 +38,11 @@ TEST(Streams, EveryCallCanBeCapturedInAGraph) {
     require_ok(lu_solve(out[2].view(), pivots.view(), a.view(), out[3].view(), {}, {}, on));
     require_ok(solve_triangular(a.view(), a.view(), out[4].view(), {}, {}, on));
     require_ok(qr(a.view(), out[5].view(), out[6].view(), on));
+    require_ok(solve(a.view(), a.view(), out[7].view(), {}, {}, on));
+    require_ok(inv(a.view(), out[8].view(), {}, on));
+    const std::array first = {ragged::Member{a.view().data, n, n}};
+    require_ok(ragged::cholesky(type, first, std::array{ragged::Member{out[9].view().data, n, n}},
+                                nullptr, {}, on));
     cudaGraph_t graph = nullptr;
     ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
     for (const Array& array : out) array.expect_unchanged();
@@ -50,6 +57,9 @@ TEST(Streams, EveryCallCanBeCapturedInAGraph) {
     expect_identical(out[3].read(), direct.lu_solve(lu.first, lu.second, values).first);
     expect_identical(out[4].read(), direct.solve_triangular(values, values).first);
     expect_identical(out[5].read(), direct.qr(values).second);
+    expect_identical(out[7].read(), direct.solve(values, values).first);
+    expect_identical(out[8].read(), direct.inv(values).first);
+    expect_identical({out[9].read()[0]}, {out[1].read()[0]});
     cudaGraphExecDestroy(replay);
     cudaGraphDestroy(graph);
   }

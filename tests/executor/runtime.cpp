@@ -61,6 +61,10 @@ void Runtime::fill(const PointerLists& lists, const Context& context) {
   list_pointers(lists, context);
 }
 
+void Runtime::upload(void** to, std::span<const void* const> pointers, const Context& context) {
+  upload_pointers(to, pointers, context);
+}
+
 Runtime& install() {
   static Runtime runtime;
   static Backend table = backend();

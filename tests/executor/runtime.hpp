@@ -35,6 +35,7 @@ class Runtime final : public GpuRuntime {
   bool has_passed(void* /*event*/) override { return is_idle; }
   void wait_for(void* event, void* stream) override;
   void fill(const PointerLists& lists, const Context& context) override;
+  void upload(void** to, std::span<const void* const> pointers, const Context& context) override;
 
   // What tests set,
   char capturing_stream = 0;

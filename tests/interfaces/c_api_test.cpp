@@ -97,6 +97,110 @@ TEST(CApi, QrGivesEachForm) {
   EXPECT_LE(bytes, 256 << 20);
 }
 
+TEST(CApi, SolvesInvertsAndFindsDeterminants) {
+  const Square a = {4, 99, 2, 5};
+  const Square b = {6, 4, 7, 2};
+  Square x{};
+  int32_t info = -1;
+  ASSERT_EQ(manymat_solve(nullptr, MANYMAT_FLOAT64, 1, MANYMAT_POSITIVE_DEFINITE, square(a.data()),
+                          square(b.data()), square(x.data()), &info),
+            MANYMAT_OK);
+  EXPECT_EQ(x, (Square{1, 1, 1, 0}));
+  EXPECT_EQ(info, 0);
+  const Square factor = {2, 1, 99, 2};
+  x = b;
+  ASSERT_EQ(
+      manymat_cholesky_solve(nullptr, MANYMAT_FLOAT64, 1, MANYMAT_UPPER, square(factor.data()),
+                             square(x.data()), square(x.data()), nullptr),
+      MANYMAT_OK);
+  EXPECT_EQ(x, (Square{1, 1, 1, 0}));
+
+  const Square crossed = {0, 2, 4, 0};
+  ASSERT_EQ(
+      manymat_inv(nullptr, MANYMAT_FLOAT64, 1, square(crossed.data()), square(x.data()), nullptr),
+      MANYMAT_OK);
+  EXPECT_EQ(x, (Square{0, 0.25, 0.5, 0}));
+  ASSERT_EQ(manymat_det(nullptr, MANYMAT_FLOAT64, 1, square(crossed.data()), x.data()), MANYMAT_OK);
+  EXPECT_EQ(x[0], -8);
+  ASSERT_EQ(manymat_slogdet(nullptr, MANYMAT_FLOAT64, 1, square(crossed.data()), x.data(), &x[1]),
+            MANYMAT_OK);
+  EXPECT_EQ(x[0], -1);
+  EXPECT_DOUBLE_EQ(x[1], std::log(8));
+
+  manymat_context gpu{};
+  gpu.device_kind = MANYMAT_DEVICE_CUDA;
+  const manymat_matrices large = manymat_row_major(a.data(), 100, 100, 100, 10000);
+  std::array<size_t, 2> bytes{};
+  ASSERT_EQ(manymat_inv_workspace_bytes(&gpu, MANYMAT_FLOAT32, 2, large, bytes.data()), MANYMAT_OK);
+  ASSERT_EQ(manymat_solve_workspace_bytes(&gpu, MANYMAT_FLOAT32, 2, large, large, &bytes[1]),
+            MANYMAT_OK);
+  EXPECT_EQ(bytes, (std::array<size_t, 2>{80808, 80808}));
+}
+
+TEST(CApi, MultipliesVectorsHalvesAndReflectors) {
+  const Square values = {1, 2, 3, 4};
+  const manymat_matrices rows = manymat_row_major(values.data(), 1, 2, 2, 2);
+  Square result{};
+  ASSERT_EQ(manymat_vecdot(nullptr, MANYMAT_FLOAT64, 2, rows, rows, result.data()), MANYMAT_OK);
+  EXPECT_EQ(result, (Square{5, 25}));
+
+  const std::array<uint16_t, 2> two_and_four = {0x4000, 0x4400};
+  uint16_t product = 0;
+  const float alpha = 0.25;
+  const manymat_matrices row = manymat_row_major(two_and_four.data(), 1, 2, 2, 2);
+  ASSERT_EQ(manymat_gemm(nullptr, MANYMAT_FLOAT16, 1, &alpha, row, manymat_transposed(row), nullptr,
+                         manymat_row_major(&product, 1, 1, 1, 1)),
+            MANYMAT_OK);
+  EXPECT_EQ(product, 0x4500);  // Five.
+
+  const Square reflectors = {-2, -3, 1, -1};
+  const std::array<double, 2> tau = {1, 0};
+  ASSERT_EQ(manymat_apply_q(nullptr, MANYMAT_FLOAT64, 1, MANYMAT_RIGHT, square(reflectors.data()),
+                            tau.data(), 2, square(values.data()), square(result.data())),
+            MANYMAT_OK);
+  EXPECT_EQ(result, (Square{-2, -1, -4, -3}));
+}
+
+TEST(CApi, TakesMembersOfDifferentSizes) {
+  using Five = std::array<double, 5>;
+  const auto list = [](const Five& data) {
+    return std::array{square(data.data()), manymat_row_major(&data[4], 1, 1, 1, 0)};
+  };
+  const Five a = {1, 2, 2, 8, 4};
+  Five product{};
+  Five factors{};
+  Five x{};
+  std::array<int32_t, 3> rows{};
+  const std::array pivots = {manymat_row_major(rows.data(), 1, 2, 2, 0),
+                             manymat_row_major(&rows[2], 1, 1, 1, 0)};
+  std::array<int32_t, 2> info = {-1, -1};
+  constexpr int type = MANYMAT_FLOAT64;
+  ASSERT_EQ(manymat_ragged_gemm(nullptr, type, 2, nullptr, list(a).data(), list(a).data(), nullptr,
+                                list(product).data()),
+            MANYMAT_OK);
+  EXPECT_EQ(product, (Five{5, 18, 18, 68, 16}));
+  ASSERT_EQ(manymat_ragged_cholesky(nullptr, type, 2, 0, list(a).data(), list(factors).data(),
+                                    info.data()),
+            MANYMAT_OK);
+  EXPECT_EQ(factors, (Five{1, 0, 2, 2, 2}));
+  EXPECT_EQ(info, (std::array{0, 0}));
+  ASSERT_EQ(manymat_ragged_lu_factor(nullptr, type, 2, list(a).data(), list(factors).data(),
+                                     pivots.data(), nullptr),
+            MANYMAT_OK);
+  EXPECT_EQ(rows, (std::array{2, 2, 1}));
+  ASSERT_EQ(manymat_ragged_lu_solve(nullptr, type, 2, 0, list(factors).data(), pivots.data(),
+                                    list(product).data(), list(x).data(), nullptr),
+            MANYMAT_OK);
+  EXPECT_EQ(x, a);
+  ASSERT_EQ(manymat_ragged_solve(nullptr, type, 2, 0, list(a).data(), list(product).data(),
+                                 list(product).data(), nullptr),
+            MANYMAT_OK);
+  EXPECT_EQ(product, a);
+  size_t bytes = 1;
+  ASSERT_EQ(manymat_ragged_workspace_bytes(nullptr, type, 2, nullptr, nullptr, &bytes), MANYMAT_OK);
+  EXPECT_EQ(bytes, 0);
+}
+
 TEST(CApi, RunsOnTheCallersThreads) {
   int tasks = 0;
   manymat_context context{};
@@ -119,7 +223,7 @@ TEST(CApi, ExplainsBadArguments) {
               MANYMAT_INVALID_ARGUMENT);
     return std::string(manymat_last_error());
   };
-  EXPECT_EQ(error(7, 1, 0, square(a.data())), "cholesky: expected type from 0 to 3, got 7");
+  EXPECT_EQ(error(7, 1, 0, square(a.data())), "cholesky: expected type from 0 to 5, got 7");
   EXPECT_EQ(error(1, -1, 0, square(a.data())),
             "cholesky: expected a count that is not negative, got -1");
   EXPECT_EQ(error(1, 1, MANYMAT_RIGHT, square(a.data())),

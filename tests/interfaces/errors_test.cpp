@@ -36,6 +36,14 @@ TEST_F(Errors, NameTheShapeThatWasExpected) {
                  "lu_factor: expected pivots to have shape (..., 3), got (4, 2)");
   expect_refused(qr(a, {}, view(y.data(), {4, 2, 3})),
                  "qr: expected r to have shape (..., 3, 3), got (4, 2, 3)");
+  expect_refused(solve(a, view(x.data(), {4, 2, 3}), out, {}),
+                 "solve: expected b to have shape (..., 3, 3), got (4, 2, 3)");
+  expect_refused(det(view(x.data(), {4, 3, 2}), view(y.data(), {4})),
+                 "det: expected a to be square in its last two axes, got (4, 3, 2)");
+  expect_refused(vecdot(a, view(x.data(), {4, 3, 2}), view(y.data(), {4, 3})),
+                 "vecdot: expected y to have shape (..., 3), got (4, 3, 2)");
+  expect_refused(apply_q(a, view(x.data(), {4, 2}), a, out),
+                 "apply_q: expected tau to have shape (..., 3), got (4, 2)");
   expect_refused(cholesky(view(x.data(), {-4, 3, 3}), out, {}),
                  "cholesky: expected a to have no negative extent, got (-4, 3, 3)");
 }
@@ -53,6 +61,8 @@ TEST_F(Errors, NameTheTypeThatWasExpected) {
 TEST_F(Errors, RefuseOutputsThatWouldCollide) {
   expect_refused(matmul(out, a, out),
                  "matmul: expected c to be apart from a, got the same address");
+  expect_refused(solve(out, a, out, {}),
+                 "solve: expected x to be apart from a, got the same address");
   expect_refused(cholesky(out.transposed(), out, {}),
                  "cholesky: expected factor to be apart from a, got the same address");
   expect_refused(cholesky(a, view(y.data(), {4, 3, 3}, {0, 3, 1}), {}),

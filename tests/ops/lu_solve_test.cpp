@@ -11,17 +11,8 @@ constexpr std::array transposes = {Transpose::none, Transpose::transpose, Transp
 
 TEST_P(LuSolve, MeetsLapackRatios) {
   for (const int n : test_sizes()) {
-    const Matrices& all = general_types(type, n, n);
-    const Results factors = lapack::lu_factor(type, all);
-    Matrices a;
-    Matrices lu;
-    Matrices pivots;
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      if (factors.info[i] != 0) continue;
-      a.push_back(all[i]);
-      lu.push_back(factors.first[i]);
-      pivots.push_back(factors.second[i]);
-    }
+    const Matrices a = nonsingular_types(type, n);
+    const auto [lu, pivots, info] = lapack::lu_factor(type, a);
     for (const Transpose transpose : transposes) {
       const int columns = std::array{1, 3, n}[(n + static_cast<int>(transpose)) % 3];
       SCOPED_TRACE(testing::Message()

@@ -42,6 +42,37 @@ TEST_P(Matmul, TakesMembersOfManyBlocks) {
   check_product({target, type, Layout::conjugated, Layout::spread}, 1, 70, 300, 67);
 }
 
+TEST_P(Matmul, TakesVerySkinnyMembers) {
+  for (const auto& [m, depth, n] : {std::tuple{3, 3, 9001},
+                                    {9001, 4, 2},
+                                    {300, 60, 1},
+                                    {1, 60, 300},
+                                    {2, 9001, 3},
+                                    {1, 300, 1},
+                                    {200, 1, 200}}) {
+    for (const Layout layout : {Layout::row_major, Layout::column_major}) {
+      if (depth < 1000 || !target.is_vendor())
+        check_product({target, type, layout}, 2, m, depth, n);
+    }
+  }
+}
+
+TEST_P(Matmul, VecdotConjugatesItsFirstOperand) {
+  for (const int length : {0, 1, 2, 3, 4, 7, 16, 33, 300}) {
+    const Matrices x = random_batch(type, 37, 1, length, 1);
+    const Matrices y = random_batch(type, 37, 1, length, 2);
+    for (const Layout layout : {Layout::row_major, Layout::conjugated, Layout::reversed}) {
+      const Matrices sums = Runner{target, type, layout}.vecdot(x, y).first;
+      for (std::size_t i = 0; i < x.size(); ++i) {
+        EXPECT_LT(elementwise_ratio(type, sums[i], y[i] * adjoint(x[i]),
+                                    absolute(y[i]) * absolute(adjoint(x[i]))),
+                  ratio_limit)
+            << length;
+      }
+    }
+  }
+}
+
 TEST_P(Matmul, MeetsTheRatioOnLongSumsOfOneSign) {
   for (const auto& [n, depth] : {std::pair{1, 512}, {3, 2000}, {12, 512}}) {
     const Matrix a = rounded(Matrix(n, depth, [](int, int) { return 0.1L; }), type);

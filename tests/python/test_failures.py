@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -56,6 +57,24 @@ def test_a_pivot_outside_the_matrix_fails(arrays, pivot):
         mm.lu_solve((arrays(np.eye(3)), [0, pivot, 2]), [1, 2, 3])
 
 
+@pytest.mark.parametrize("n", [3, 40])
+def test_a_singular_member_fails_alone(arrays, n):
+    a = np.tile(np.eye(n), (3, 1, 1))
+    a[1, 2, 2] = 0
+    a, b = arrays(a), arrays(np.ones(n))
+    reason = "1 of 3 members failed; the first, at batch index (1,), is singular: elimination"
+    for call in (partial(mm.inv, a), partial(mm.solve, a, b)):
+        with pytest.raises(mm.LinAlgError, match=re.escape(reason)):
+            call()
+        result, info = map(arrays.numpy, call(return_info=True))
+        assert info.tolist() == [0, 3, 0]
+        assert np.isnan(result[1]).all()
+        assert result[::2].sum() == 2 * n
+    with pytest.raises(mm.LinAlgError, match="leading minor of order 3"):
+        mm.solve(a, b, assume_a="pos")
+    assert arrays.numpy(mm.det(a)).tolist() == [1, 0, 1]
+
+
 A = well_conditioned((4, 3, 3))
 BAD_CALLS = {
     "cholesky: expected a to be square in its last two axes, got (4, 3, 2)": lambda: mm.cholesky(
@@ -89,6 +108,12 @@ BAD_CALLS = {
     ),
     "cholesky: expected out to be an array, got list": lambda: mm.cholesky(A, out=[]),
     "cholesky: out is read-only": lambda: mm.cholesky(A, out=np.broadcast_to(A, A.shape)),
+    "solve: expected b to have shape (..., 3, 3), got (4, 2, 3)": lambda: mm.solve(A, A[:, :2]),
+    "solve: expected assume_a to be 'gen' or 'pos', got 'sym'": lambda: mm.solve(
+        A, A, assume_a="sym"
+    ),
+    "inv: expected a to be square in its last two axes, got (4, 2, 3)": lambda: mm.inv(A[:, :2]),
+    "vecdot: expected y to have shape (..., 3), got (4, 3, 2)": lambda: mm.vecdot(A, A[..., :2]),
     "set_num_threads: expected a count from 1 to 4096, got 0": lambda: mm.set_num_threads(0),
 }
 

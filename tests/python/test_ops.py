@@ -94,3 +94,68 @@ def test_qr_is_numpys(arrays, dtype, mode, shape):
 def test_qr_names_its_factors():
     result = mm.qr([[0.0, 1.0], [2.0, 3.0]])
     assert (result.Q @ result.R).tolist() == [[0, 1], [2, 3]]
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ((5, 3, 3), (5, 3, 1)),
+        ((6, 6), (6,)),
+        ((4, 6, 6), (6,)),
+        ((6, 6), (70, 6, 2)),
+        ((2, 1, 9, 9), (3, 9, 9)),
+        ((3, 40, 40), (3, 40, 5)),
+        ((4, 4), (4, 5000)),
+        ((0, 3, 3), (3, 2)),
+        ((4, 0, 0), (4, 0, 2)),
+    ],
+)
+def test_the_solves_are_numpys(arrays, dtype, left, right):
+    a, b = well_conditioned(left, dtype), random(right, dtype)
+    expected = np.linalg.solve(a, b)
+    x = mm.solve(arrays(a[..., ::-1, :]), arrays(b))
+    assert_close(arrays.numpy(x), np.linalg.solve(a[..., ::-1, :], b))
+    assert_close(arrays.numpy(mm.solve(arrays(np.tril(a)), arrays(b), assume_a="pos")), expected)
+    for upper in (False, True):
+        x = mm.cholesky_solve(mm.cholesky(arrays(a), upper=upper), arrays(b), upper=upper)
+        assert_close(arrays.numpy(x), expected)
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (2, 5, 7, 7), (2, 100, 100), (0, 3, 3), (4, 0, 0)])
+def test_inverses_and_determinants_are_numpys(arrays, dtype, shape):
+    a = well_conditioned(shape, dtype)[..., ::-1, :] / (4 * shape[-1] + 1)
+    assert_close(arrays.numpy(mm.inv(arrays(a))), np.linalg.inv(a))
+    a = a[np.newaxis]
+    assert_close(arrays.numpy(mm.det(arrays(a))), np.linalg.det(a))
+    got, expected = mm.slogdet(arrays(8 * a)), np.linalg.slogdet(8 * a)
+    assert_close(arrays.numpy(got.sign), expected.sign)
+    assert_close(arrays.numpy(got.logabsdet), expected.logabsdet)
+    assert arrays.numpy(got.logabsdet).dtype == expected.logabsdet.dtype
+
+
+def test_one_matrix_has_a_scalar_determinant():
+    assert type(mm.det([[0, 2], [4, 0]])) is np.float64
+    assert mm.slogdet([[1, 2], [2, 4]]) == (0, -np.inf)
+
+
+@pytest.mark.parametrize(
+    ("left", "right"), [((9, 3), (9, 3)), ((2, 1, 70), (5, 70)), ((4, 0), (0,))]
+)
+def test_vecdot_is_numpys(arrays, dtype, left, right):
+    x, y = random(left, dtype), random(right, dtype, seed=2)
+    assert_close(arrays.numpy(mm.vecdot(arrays(x), arrays(y))), np.vecdot(x, y))
+
+
+def test_float16_is_summed_in_float32(arrays):
+    ones = arrays(np.ones((3, 1, 4096), "float16"))
+    product = arrays.numpy(mm.matmul(ones, ones.mT))
+    assert product.dtype == "float16"
+    assert product.tolist() == [[[4096]]] * 3
+    assert arrays.numpy(mm.vecdot(ones, arrays(np.ones(4096, "float32")))).dtype == "float32"
+
+
+def test_bfloat16_tensors_are_multiplied(tensors):
+    a = tensors(np.arange(48.0).reshape(3, 4, 4)).bfloat16()
+    product = mm.matmul(a, a)
+    assert product.dtype == a.dtype
+    assert (product == (a.double() @ a.double()).bfloat16()).all()

@@ -127,4 +127,38 @@ Results qr(DataType type, const Matrices& a, QrMode mode) {
   });
 }
 
+Results cholesky_solve(DataType type, const Matrices& factor, const Matrices& b,
+                       Triangle triangle) {
+  return for_each_member(type, b.size(), [&]<class T>(T, std::size_t i, Results& results) {
+    Typed<T> x(b[i]);
+    Routines<T>::potrs(LAPACK_ROW_MAJOR, triangle == Triangle::lower ? 'L' : 'U', x.rows, x.columns,
+                       Typed<T>(factor[i]).data(), x.rows, x.data(), x.columns);
+    results.first.push_back(x.matrix());
+  });
+}
+
+Results inv(DataType type, const Matrices& lu, const Matrices& pivots) {
+  return for_each_member(type, lu.size(), [&]<class T>(T, std::size_t i, Results& results) {
+    Typed<T> inverse(lu[i]);
+    Typed<int> rows(pivots[i]);
+    for (int& row : rows.values) ++row;
+    Routines<T>::getri(LAPACK_ROW_MAJOR, inverse.rows, inverse.data(), inverse.rows, rows.data());
+    results.first.push_back(inverse.matrix());
+  });
+}
+
+Results apply_q(DataType type, const Matrices& reflectors, const Matrices& tau, const Matrices& c,
+                ApplyQOptions options) {
+  const char adjoint = is_complex(type) ? 'C' : 'T';
+  return for_each_member(type, c.size(), [&]<class T>(T, std::size_t i, Results& results) {
+    Typed<T> product(c[i]);
+    Routines<T>::ormqr(LAPACK_ROW_MAJOR, options.side == Side::left ? 'L' : 'R',
+                       options.transpose == Transpose::none ? 'N' : adjoint, product.rows,
+                       product.columns, tau[i].columns, Typed<T>(reflectors[i]).data(),
+                       reflectors[i].columns, Typed<T>(tau[i]).data(), product.data(),
+                       product.columns);
+    results.first.push_back(product.matrix());
+  });
+}
+
 }  // namespace manymat::test::lapack

@@ -14,5 +14,10 @@ Results lu_solve(DataType type, const Matrices& lu, const Matrices& pivots, cons
 Results solve_triangular(DataType type, const Matrices& a, const Matrices& b,
                          TriangularOptions options);
 Results qr(DataType type, const Matrices& a, QrMode mode);
+Results cholesky_solve(DataType type, const Matrices& factor, const Matrices& b, Triangle triangle);
+Results inv(DataType type, const Matrices& lu, const Matrices& pivots);
+/// For no transpose or the adjoint.
+Results apply_q(DataType type, const Matrices& reflectors, const Matrices& tau, const Matrices& c,
+                ApplyQOptions options);
 
 }  // namespace manymat::test::lapack

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <limits>
 
+#include "support/half.hpp"
+
 namespace manymat::test {
 namespace {
 
@@ -114,24 +116,32 @@ bool is_identical(const Matrix& a, const Matrix& b) {
 bool is_complex(DataType type) {
   return type == DataType::complex64 || type == DataType::complex128;
 }
-Real epsilon(DataType type) { return is_single(type) ? 0x1p-24L : 0x1p-53L; }
+Real epsilon(DataType type) {
+  if (is_half_precision(type)) return std::ldexp(0.5L, -HalfFormat(type).fraction_bits);
+  return is_single(type) ? 0x1p-24L : 0x1p-53L;
+}
 Real smallest_normal(DataType type) { return is_single(type) ? 0x1p-126L : 0x1p-1022L; }
 Number not_a_number() { return std::numeric_limits<Real>::quiet_NaN(); }
 Number infinity() { return std::numeric_limits<Real>::infinity(); }
 
 Number read_element(DataType type, const void* from) {
+  if (is_half_precision(type)) return value_of_half(type, *static_cast<const std::uint16_t*>(from));
   if (type == DataType::int32) return read_parts<std::int32_t>(type, from);
   return is_single(type) ? read_parts<float>(type, from) : read_parts<double>(type, from);
 }
 
 void write_element(DataType type, void* to, Number value) {
+  if (is_half_precision(type)) {
+    *static_cast<std::uint16_t*>(to) = nearest_half(type, value.real());
+    return;
+  }
   if (type == DataType::int32) return write_parts<std::int32_t>(type, to, value);
   is_single(type) ? write_parts<float>(type, to, value) : write_parts<double>(type, to, value);
 }
 
 Matrix rounded(Matrix a, DataType type) {
   for (Number& value : a.values) {
-    std::array<char, 16> element{};
+    alignas(16) std::array<char, 16> element{};
     write_element(type, element.data(), value);
     value = read_element(type, element.data());
   }

@@ -7,6 +7,8 @@
 #include <random>
 #include <tuple>
 
+#include "support/lapack.hpp"
+
 namespace manymat::test {
 namespace {
 
@@ -156,6 +158,28 @@ const Matrices& triangular_types(DataType type, int n, Diagonal diagonal) {
     batch.push_back(identity(n, n));
     return batch;
   });
+}
+
+Matrices nonsingular_types(DataType type, int n) {
+  const Matrices& all = general_types(type, n, n);
+  const std::vector<int> info = lapack::lu_factor(type, all).info;
+  Matrices kept;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (info[i] == 0) kept.push_back(all[i]);
+  }
+  return kept;
+}
+
+Matrices repeated_if_tiny(const Matrices& members) {
+  Matrices all = members;
+  while (all.size() * all[0].rows < 100) all.insert(all.end(), members.begin(), members.end());
+  return all;
+}
+
+Matrices right_hand_sides(DataType type, const Matrices& a, int columns) {
+  Matrices b = random_batch(type, static_cast<int>(a.size()), a[0].rows, columns);
+  for (std::size_t i = 0; i < a.size(); ++i) b[i] = rounded(a[i] * b[i], type);
+  return b;
 }
 
 std::vector<int> test_sizes() {

@@ -15,8 +15,16 @@ Matrices random_positive_definite(DataType type, int count, int n);
 /// with even, geometric and clustered spectra; and scaled near underflow and overflow.
 const Matrices& general_types(DataType type, int rows, int columns);
 const Matrices& positive_definite_types(DataType type, int n);
+/// The members of `general_types` in which LAPACK finds no zero pivot.
+Matrices nonsingular_types(DataType type, int n);
 /// Lower triangles, with a solution that does not overflow for entries of size 1 on the right.
 const Matrices& triangular_types(DataType type, int n, Diagonal diagonal);
+
+/// The members several times over, if they are tiny. The worst of a handful of numbers would say
+/// little about any library.
+Matrices repeated_if_tiny(const Matrices& members);
+/// For each matrix, right-hand sides whose solutions have entries of size 1.
+Matrices right_hand_sides(DataType type, const Matrices& a, int columns);
 
 /// Every n to 33, and some past the on-chip kernels.
 std::vector<int> test_sizes();

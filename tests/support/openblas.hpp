@@ -16,7 +16,7 @@ namespace manymat::test::openblas {
 template <class T>
 struct Routines;
 
-#define MANYMAT_ROUTINES(T, letter, form_q)                        \
+#define MANYMAT_ROUTINES(T, letter, form_q, apply_q)               \
   template <>                                                      \
   struct Routines<T> {                                             \
     static constexpr auto gemm = scipy_cblas_##letter##gemm;       \
@@ -24,14 +24,17 @@ struct Routines;
     static constexpr auto potrf = scipy_LAPACKE_##letter##potrf;   \
     static constexpr auto getrf2 = scipy_LAPACKE_##letter##getrf2; \
     static constexpr auto getrs = scipy_LAPACKE_##letter##getrs;   \
+    static constexpr auto getri = scipy_LAPACKE_##letter##getri;   \
+    static constexpr auto potrs = scipy_LAPACKE_##letter##potrs;   \
+    static constexpr auto ormqr = scipy_LAPACKE_##letter##apply_q; \
     static constexpr auto geqrf = scipy_LAPACKE_##letter##geqrf;   \
     static constexpr auto orgqr = scipy_LAPACKE_##letter##form_q;  \
   }
 
-MANYMAT_ROUTINES(float, s, orgqr);
-MANYMAT_ROUTINES(double, d, orgqr);
-MANYMAT_ROUTINES(std::complex<float>, c, ungqr);
-MANYMAT_ROUTINES(std::complex<double>, z, ungqr);
+MANYMAT_ROUTINES(float, s, orgqr, ormqr);
+MANYMAT_ROUTINES(double, d, orgqr, ormqr);
+MANYMAT_ROUTINES(std::complex<float>, c, ungqr, unmqr);
+MANYMAT_ROUTINES(std::complex<double>, z, ungqr, unmqr);
 
 /// CBLAS takes a real alpha by value and a complex one by address.
 template <class T>

@@ -32,6 +32,11 @@ Real solve_ratio(DataType type, const Matrix& a, const Matrix& x, const Matrix& 
   return worst;
 }
 
+Real inverse_ratio(DataType type, const Matrix& a, const Matrix& inverse) {
+  return over(norm(identity(a.rows, a.rows) - inverse * a),
+              a.rows * norm(a) * norm(inverse) * epsilon(type));
+}
+
 Real orthogonality_ratio(DataType type, const Matrix& q) {
   return over(norm(identity(q.columns, q.columns) - adjoint(q) * q), q.rows * epsilon(type));
 }

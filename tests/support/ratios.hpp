@@ -9,6 +9,7 @@ namespace manymat::test {
 Real factorisation_ratio(DataType type, const Matrix& product, const Matrix& a);
 /// Of the worst column of a x = b.
 Real solve_ratio(DataType type, const Matrix& a, const Matrix& x, const Matrix& b);
+Real inverse_ratio(DataType type, const Matrix& a, const Matrix& inverse);
 Real orthogonality_ratio(DataType type, const Matrix& q);
 /// The worst error in `c`, over epsilon times `bound`, the sum of its terms' sizes.
 Real elementwise_ratio(DataType type, const Matrix& c, const Matrix& exact, const Matrix& bound);

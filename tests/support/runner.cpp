@@ -14,10 +14,12 @@ class Arrays {
       : runner_(runner), count_(static_cast<int>(count)) {}
 
   const Array& input(const Matrices& values) { return input(values, runner_.type, 2); }
+  const Array& rows(const Matrices& values) { return input(values, runner_.type, 1); }
   const Array& pivots(const Matrices& values) { return input(values, DataType::int32, 1); }
 
   const Array& output(int rows, int columns) { return output(runner_.type, rows, columns, 2); }
   const Array& vector(DataType type, int length) { return output(type, 1, length, 1); }
+  const Array& numbers(DataType type) { return output(type, 1, 1, 0); }
 
   /// `input` itself where the runner works in place and the shapes allow it.
   const Array& result(const Array& input, int rows, int columns) {
@@ -30,8 +32,23 @@ class Arrays {
   }
 
   const View& info() {
-    info_ = &output(DataType::int32, 1, 1, 0);
+    info_ = &numbers(DataType::int32);
     return info_->view();
+  }
+
+  /// Half the workspace that was asked for by `matrices`, so that it is reused, and full of NaN.
+  Context with_workspace(std::size_t wanted, std::size_t matrices) {
+    Context context = runner_.target.context;
+    const std::vector<char> stale(matrices > 1 ? wanted / 2 : wanted, static_cast<char>(0xFF));
+    workspace_ = runner_.target.allocate(stale.size());
+    runner_.target.copy(workspace_.get(), stale.data(), stale.size());
+    context.workspace = workspace_.get();
+    context.workspace_bytes = stale.size();
+    return context;
+  }
+
+  Context to_invert(const Array& a) {
+    return with_workspace(inv_workspace_bytes(a.view(), runner_.target.context), count_);
   }
 
   Results finish(const Status& status, const Array& first, const Array* second = nullptr) const {
@@ -60,6 +77,7 @@ class Arrays {
   std::deque<Array> arrays_;
   std::vector<const Array*> must_not_change_;
   const Array* info_ = nullptr;
+  std::shared_ptr<char> workspace_;
 };
 
 }  // namespace
@@ -75,6 +93,69 @@ Results Runner::matmul(const Matrices& a, const Matrices& b, MatmulOptions optio
       c.empty() ? arrays.output(a[0].rows, b[0].columns) : Array(target, type, c, output_layout);
   return arrays.finish(manymat::matmul(arrays.input(a).view(), arrays.input(b).view(),
                                        result.view(), options, target.context),
+                       result);
+}
+
+Results Runner::vecdot(const Matrices& x, const Matrices& y) const {
+  Arrays arrays(*this, std::max(x.size(), y.size()));
+  const Array& sums = arrays.numbers(type);
+  return arrays.finish(
+      manymat::vecdot(arrays.rows(x).view(), arrays.rows(y).view(), sums.view(), target.context),
+      sums);
+}
+
+Results Runner::cholesky_solve(const Matrices& factor, const Matrices& b, Triangle triangle) const {
+  Arrays arrays(*this, std::max(factor.size(), b.size()));
+  const Array& right = arrays.input(b);
+  const Array& x = arrays.result(right, b[0].rows, b[0].columns);
+  return arrays.finish(manymat::cholesky_solve(arrays.input(factor).view(), right.view(), x.view(),
+                                               arrays.info(), triangle, target.context),
+                       x);
+}
+
+Results Runner::solve(const Matrices& a, const Matrices& b, Structure structure) const {
+  Arrays arrays(*this, std::max(a.size(), b.size()));
+  const View& matrices = arrays.input(a).view();
+  const Array& right = arrays.input(b);
+  const Array& x = arrays.result(right, b[0].rows, b[0].columns);
+  const Context context =
+      arrays.with_workspace(solve_workspace_bytes(matrices, x.view(), target.context), a.size());
+  return arrays.finish(
+      manymat::solve(matrices, right.view(), x.view(), arrays.info(), structure, context), x);
+}
+
+Results Runner::inv(const Matrices& a) const {
+  Arrays arrays(*this, a.size());
+  const Array& input = arrays.input(a);
+  const Array& inverse = arrays.result(input, a[0].rows, a[0].rows);
+  return arrays.finish(
+      manymat::inv(input.view(), inverse.view(), arrays.info(), arrays.to_invert(input)), inverse);
+}
+
+Results Runner::det(const Matrices& a) const {
+  Arrays arrays(*this, a.size());
+  const Array& input = arrays.input(a);
+  const Array& result = arrays.numbers(type);
+  return arrays.finish(manymat::det(input.view(), result.view(), arrays.to_invert(input)), result);
+}
+
+Results Runner::slogdet(const Matrices& a) const {
+  Arrays arrays(*this, a.size());
+  const Array& input = arrays.input(a);
+  const Array& sign = arrays.numbers(type);
+  const Array& logarithm = arrays.numbers(real_type_of(type));
+  return arrays.finish(
+      manymat::slogdet(input.view(), sign.view(), logarithm.view(), arrays.to_invert(input)), sign,
+      &logarithm);
+}
+
+Results Runner::apply_q(const Matrices& reflectors, const Matrices& tau, const Matrices& c,
+                        ApplyQOptions options) const {
+  Arrays arrays(*this, std::max(reflectors.size(), c.size()));
+  const Array& other = arrays.input(c);
+  const Array& result = arrays.result(other, c[0].rows, c[0].columns);
+  return arrays.finish(manymat::apply_q(arrays.input(reflectors).view(), arrays.rows(tau).view(),
+                                        other.view(), result.view(), options, target.context),
                        result);
 }
 
@@ -130,14 +211,8 @@ Results Runner::qr(const Matrices& a, QrMode mode) const {
     return arrays.finish(qr_raw(input.view(), r.view(), tau.view(), target.context), r, &tau);
   }
 
-  // Half the workspace that was asked for, so that blocks reuse theirs, and full of NaN.
-  Context context = target.context;
-  const std::size_t wanted = qr_workspace_bytes(input.view(), r.view(), context);
-  const std::vector<char> stale(a.size() > 1 ? wanted / 2 : wanted, static_cast<char>(0xFF));
-  const auto workspace = target.allocate(stale.size());
-  target.copy(workspace.get(), stale.data(), stale.size());
-  context.workspace = workspace.get();
-  context.workspace_bytes = stale.size();
+  const Context context =
+      arrays.with_workspace(qr_workspace_bytes(input.view(), r.view(), target.context), a.size());
   if (mode == QrMode::r) return arrays.finish(manymat::qr(input.view(), {}, r.view(), context), r);
   const Array& q = arrays.output(m, inner);
   return arrays.finish(manymat::qr(input.view(), q.view(), r.view(), context), r, &q);

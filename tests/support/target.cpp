@@ -105,7 +105,8 @@ void EveryTarget::SetUp() {
 }
 
 std::string name_of_case(const testing::TestParamInfo<EveryTarget::ParamType>& info) {
-  constexpr std::array types = {"_float32", "_float64", "_complex64", "_complex128"};
+  constexpr std::array types = {"_float32",    "_float64", "_complex64",
+                                "_complex128", "_float16", "_bfloat16"};
   const auto& [target, type] = info.param;
   return target.name + types.at(static_cast<std::size_t>(type));
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,18 +10,34 @@ from manymat._frameworks import TYPES
 
 ELEMENT_TYPES = TYPES[:4]
 
-# Matrices read or written, and real flops over n^3. `geqrf` is QR without Q. `trsm` has n
-# right-hand sides and `lu_solve` one.
-_WORK = {
-    "matmul": (3, 2.0),
-    "cholesky": (2, 1 / 3),
-    "lu": (2, 2 / 3),
-    "geqrf": (2, 4 / 3),
-    "qr": (3, 8 / 3),
-    "trsm": (3, 1.0),
-    "lu_solve": (1, 0.0),
+
+class _Op(NamedTuple):
+    kind: str  # What a peer is asked for.
+    matrices: int  # Read or written, beside the right-hand sides.
+    flops: float  # Real ones over n^3, likewise.
+    columns: int = 0  # Of right-hand sides; negative for n.
+
+
+# `geqrf` is QR without Q.
+_OPS = {
+    "matmul": _Op("matmul", 3, 2),
+    "cholesky": _Op("cholesky", 2, 1 / 3),
+    "lu": _Op("lu", 2, 2 / 3),
+    "geqrf": _Op("geqrf", 2, 4 / 3),
+    "qr": _Op("qr", 3, 8 / 3),
+    "trsm": _Op("trsm", 3, 1),
+    "lu_solve": _Op("lu_solve", 1, 0, 1),
+    "cholesky_solve": _Op("cholesky_solve", 1, 0, 1),
+    "solve": _Op("solve", 1, 2 / 3, 1),
+    "solve_4": _Op("solve", 1, 2 / 3, 4),
+    "solve_n": _Op("solve", 1, 2 / 3, -1),
+    "solve_pos": _Op("solve_pos", 1, 1 / 3, 1),
+    "inv": _Op("inv", 2, 2),
+    "det": _Op("det", 1, 2 / 3),
 }
-OPS = tuple(_WORK)
+OPS = tuple(_OPS)
+# In the order of the native drivers' `Op`.
+KINDS = tuple(dict.fromkeys(op.kind for op in _OPS.values()))
 
 
 @dataclass(frozen=True)
@@ -29,6 +45,15 @@ class Cell:
     op: str
     type: str
     n: int
+
+    @property
+    def kind(self) -> str:
+        return _OPS[self.op].kind
+
+    @property
+    def right_hand_sides(self) -> int:
+        columns = _OPS[self.op].columns
+        return self.n if columns < 0 else columns
 
     @property
     def matrix_bytes(self) -> int:
@@ -39,16 +64,17 @@ class Cell:
         """Each input read once, and each output written once: pivots, tau and `info` too."""
         vector = self.matrix_bytes // self.n
         extra = {
-            "cholesky": 4,
             "lu": 4 * self.n + 4,
             "geqrf": vector,
-            "lu_solve": 2 * vector + 4 * self.n,
-        }
-        return _WORK[self.op][0] * self.matrix_bytes + extra.get(self.op, 0)
+            "lu_solve": 4 * self.n,
+            "det": vector // self.n,
+        } | dict.fromkeys(("cholesky", "solve", "solve_pos", "inv"), 4)
+        matrices = _OPS[self.op].matrices * self.matrix_bytes
+        return matrices + 2 * vector * self.right_hand_sides + extra.get(self.kind, 0)
 
     @property
     def flops(self) -> float:
-        real = 2.0 * self.n**2 if self.op == "lu_solve" else _WORK[self.op][1] * self.n**3
+        real = _OPS[self.op].flops * self.n**3 + 2 * self.n**2 * self.right_hand_sides
         return real * (4 if self.type.startswith("complex") else 1)
 
     def inputs(self, xp: Any, count: int) -> list[Any]:
@@ -65,15 +91,17 @@ class Cell:
         heavy_diagonal = xp.eye(n, dtype=self.type) * (2 + 3 * n**0.5)
         if self.op == "matmul":
             return [a, uniform(n, n)]
-        if self.op == "cholesky":
-            return [(a + _adjoint(a)) / 2 + heavy_diagonal]
+        if self.op in ("cholesky", "solve_pos"):
+            a = (a + _adjoint(a)) / 2 + heavy_diagonal
+        if self.op == "cholesky_solve":
+            a = xp.tril(a, -1) + heavy_diagonal
         if self.op == "trsm":
             return [a + heavy_diagonal, uniform(n, n)]
         if self.op == "lu_solve":
             steps = xp.arange(n)
             pivots = steps + generator.random((count, n)) * (n - steps)
             return [a / n + heavy_diagonal, uniform(n, 1), pivots.astype("int32")]
-        return [a]
+        return [a, uniform(n, self.right_hand_sides)] if self.right_hand_sides else [a]
 
     def worst_ratio(self, xp: Any, inputs: Sequence[Any], results: Sequence[Any]) -> float:
         """The largest of LAPACK's test ratios, with residuals in double precision."""
@@ -87,8 +115,15 @@ class Cell:
         if self.op == "matmul":
             b = inputs[1].astype(wide)
             return ratio(first - a @ b, _norm(a) * _norm(b))
-        if self.op == "trsm":
-            return ratio(inputs[1] - xp.tril(a) @ first, _norm(xp.tril(a)) * _norm(first))
+        if self.op == "inv":
+            return ratio(identity - first @ a, self.n * _norm(a) * _norm(first))
+        if self.op == "det":
+            exact, condition = xp.linalg.det(a), _norm(a) * _norm(xp.linalg.inv(a))
+            return ratio((first - exact)[:, None, None], self.n * condition * abs(exact))
+        if self.kind in ("trsm", "cholesky_solve", "solve", "solve_pos"):
+            a = xp.tril(a) if self.op == "trsm" else a
+            a = a @ _adjoint(a) if self.op == "cholesky_solve" else a
+            return ratio(inputs[1] - a @ first, _norm(a) * _norm(first))
         if self.op == "lu_solve":
             product = (xp.tril(a, -1) + identity) @ xp.triu(a)
             residual = _exchange_rows(xp, inputs[1], inputs[2]) - product @ first

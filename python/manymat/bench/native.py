@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from manymat.bench.cells import ELEMENT_TYPES, OPS, Cell
+from manymat.bench.cells import ELEMENT_TYPES, KINDS, Cell
 from manymat.bench.machine import Machine
 from manymat.bench.peers import Call, Peer
 
@@ -17,7 +17,7 @@ _ARRAYS = ("a", "b", "result", "second", "pivots", "info")
 
 class _Task(ctypes.Structure):
     _fields_ = (
-        *((name, ctypes.c_int) for name in ("op", "type", "n", "threads", "on_gpu")),
+        *((name, ctypes.c_int) for name in ("op", "type", "n", "columns", "threads", "on_gpu")),
         ("count", ctypes.c_int64),
         *((name, ctypes.c_void_p) for name in _ARRAYS),
     )
@@ -48,14 +48,15 @@ class _Memory:
             self._arrays = {
                 "a": a,
                 "b": b,
-                "result": xp.empty_like(b),
-                "second": xp.empty(a.shape if cell.op == "qr" else (count, cell.n), cell.type),
+                "result": xp.empty(count, cell.type) if cell.op == "det" else xp.empty_like(b),
+                "second": xp.empty((count, cell.n) if cell.op == "geqrf" else a.shape, cell.type),
                 "pivots": inputs[2] + 1 if len(inputs) > 2 else xp.empty((count, cell.n), "int32"),
                 "info": xp.empty(count, "int32"),
             }
         if column_major and not self._turned:
             turned = [xp.ascontiguousarray(x.swapaxes(-1, -2)) for x in inputs[:2]]
-            result = self._arrays["result"].reshape(turned[-1].shape)
+            result = self._arrays["result"]
+            result = result.reshape(turned[-1].shape) if result.ndim > 1 else result
             self._turned = {"a": turned[0], "b": turned[-1], "result": result}
         return self._arrays | self._turned if column_major else self._arrays
 
@@ -73,19 +74,23 @@ def _prepare(
     whole = memory.arrays(cell, inputs, description.column_major)
     arrays = {name: array[:count] for name, array in whole.items()}
     addresses = (arrays[x].data.ptr if machine.is_gpu else arrays[x].ctypes.data for x in _ARRAYS)
-    kind = (OPS.index(cell.op), ELEMENT_TYPES.index(cell.type))
-    task = _Task(*kind, cell.n, machine.threads, machine.is_gpu, count, *addresses)
+    kind = (KINDS.index(cell.kind), ELEMENT_TYPES.index(cell.type))
+    shape = (cell.n, cell.right_hand_sides or cell.n)
+    task = _Task(*kind, *shape, machine.threads, machine.is_gpu, count, *addresses)
     handle = ctypes.c_void_p(library.prepare_driver(number, ctypes.byref(task)))
     if not handle:
         return None
 
     def seconds() -> float:
-        if description.in_place and cell.op != "matmul":
+        if description.in_place and cell.kind in KINDS[KINDS.index("solve") :]:
+            machine.xp.copyto(arrays["second"], arrays["a"])
+        if description.in_place and cell.op not in ("matmul", "det"):
             machine.xp.copyto(arrays["result"], arrays["b"])
         return machine.seconds(lambda: library.run_driver(handle))
 
     def turned(matrices: Any) -> Any:
-        return matrices.swapaxes(-1, -2) if description.column_major else matrices
+        is_turned = description.column_major and matrices.ndim > 1
+        return matrices.swapaxes(-1, -2) if is_turned else matrices
 
     def results() -> Sequence[Any]:
         # What another driver left must not pass for this one's result.

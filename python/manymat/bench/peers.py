@@ -31,12 +31,12 @@ class Peer:
 
 def _calling(name: str, machine: Machine, ops: Ops, convert: Callable[..., Any]) -> Peer:
     def prepare(cell: Cell, inputs: Sequence[Any], count: int) -> Call | None:
-        if cell.op not in ops:
+        if cell.kind not in ops:
             return None
         arguments = [convert(array[:count]) for array in inputs]
 
         def results() -> Sequence[Any]:
-            result = ops[cell.op](*arguments)
+            result = ops[cell.kind](*arguments)
             return result if isinstance(result, tuple) else [result]
 
         return Call(lambda: machine.seconds(results), results if name == "manymat" else None)
@@ -57,13 +57,21 @@ def _manymat(machine: Machine) -> Peer:
         "qr": mm.qr,
         "trsm": lambda a, b: mm.solve_triangular(a, b, lower=True, return_info=True)[0],
         "lu_solve": lambda a, b, pivots: mm.lu_solve((a, pivots), b, return_info=True)[0],
+        "cholesky_solve": lambda a, b: mm.cholesky_solve(a, b, return_info=True)[0],
+        "solve": lambda a, b: mm.solve(a, b, return_info=True)[0],
+        "solve_pos": lambda a, b: mm.solve(a, b, assume_a="pos", return_info=True)[0],
+        "inv": lambda a: mm.inv(a, return_info=True)[0],
+        "det": mm.det,
     }
     return _calling("manymat", machine, ops, lambda array: array)
 
 
 def _array_library(machine: Machine) -> Peer:
     xp = machine.xp
-    ops: Ops = {"matmul": xp.matmul, "cholesky": xp.linalg.cholesky, "qr": xp.linalg.qr}
+    ops: Ops = {
+        name: getattr(xp.linalg, name) for name in ("cholesky", "qr", "solve", "inv", "det")
+    }
+    ops |= {"matmul": xp.matmul, "solve_pos": xp.linalg.solve}
     if not machine.is_gpu:
         ops["geqrf"] = lambda a: xp.linalg.qr(a, "raw")
     return _calling("CuPy" if machine.is_gpu else "NumPy", machine, ops, lambda array: array)
@@ -81,6 +89,11 @@ def _torch(machine: Machine) -> list[Peer]:
         "qr": linalg.qr,
         "trsm": lambda a, b: linalg.solve_triangular(a, b, upper=False),
         "lu_solve": lambda a, b, pivots: linalg.lu_solve(a, pivots, b),
+        "cholesky_solve": lambda a, b: torch.cholesky_solve(b, a),
+        "solve": linalg.solve_ex,
+        "solve_pos": linalg.solve_ex,
+        "inv": linalg.inv_ex,
+        "det": linalg.det,
     }
 
     def convert(array: Any) -> Any:
@@ -100,7 +113,8 @@ def _torch(machine: Machine) -> list[Peer]:
         return []
     peers = [_calling("PyTorch", machine, ops, convert)]
     if machine.is_gpu and torch.cuda.has_magma:
-        magma_ops = {name: with_magma(ops[name]) for name in ("cholesky", "lu", "lu_solve")}
+        without = ("matmul", "geqrf", "qr", "trsm")
+        magma_ops = {name: with_magma(op) for name, op in ops.items() if name not in without}
         peers.append(_calling("MAGMA", machine, magma_ops, convert))
     return peers
 
@@ -119,6 +133,11 @@ def _jax(machine: Machine) -> list[Peer]:
         "qr": jax.numpy.linalg.qr,
         "trsm": lambda a, b: linalg.triangular_solve(a, b, left_side=True, lower=True),
         "lu_solve": jax.vmap(lambda a, b, pivots: jax.scipy.linalg.lu_solve((a, pivots), b)),
+        "cholesky_solve": lambda a, b: jax.scipy.linalg.cho_solve((a, True), b),
+        "solve": jax.numpy.linalg.solve,
+        "solve_pos": lambda a, b: jax.scipy.linalg.solve(a, b, lower=True, assume_a="pos"),
+        "inv": jax.numpy.linalg.inv,
+        "det": jax.numpy.linalg.det,
     }
     # JAX has its own stream, so the host's clock times a few calls in a row.
     calls = 4 if machine.is_gpu else 1
@@ -129,7 +148,7 @@ def _jax(machine: Machine) -> list[Peer]:
             jax.dlpack.from_dlpack(x) if machine.is_gpu else jax.device_put(x, on_cpu)
             for x in (array[:count] for array in inputs)
         ]
-        compiled = jax.jit(ops[cell.op])
+        compiled = jax.jit(ops[cell.kind])
 
         def run() -> None:
             jax.block_until_ready([compiled(*arguments) for _ in range(calls)])

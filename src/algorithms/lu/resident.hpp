@@ -5,12 +5,17 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-/// P A = L U, right-looking, for at most N columns. Rows never move between registers: `positions`
-/// holds the place of each in LAPACK's order, and -1 for a slot without a row. Every lane calls
-/// `record_pivot(k, row)` for each step. Returns `info`.
+/// P A = L U, right-looking, for m rows of at most N columns. Rows never move between registers:
+/// `positions` receives the place of each in LAPACK's order, and -1 for a slot without a row. Every
+/// lane calls `record_pivot(k, row)` for each step. Returns `info`.
 template <class Team, class T, int Slots, int N, class Record>
-MANYMAT_KERNEL_CODE int lu_resident(Team team, T (&rows)[Slots][N], int (&positions)[Slots],
+MANYMAT_KERNEL_CODE int lu_resident(Team team, T (&rows)[Slots][N], int (&positions)[Slots], int m,
                                     int steps, Record record_pivot) {
+  MANYMAT_UNROLL
+  for (int slot = 0; slot < Slots; ++slot) {
+    const int i = slot * Team::size() + team.rank();
+    positions[slot] = i < m ? i : -1;
+  }
   int info = 0;
   unrolled<N>(steps, [&](auto k) MANYMAT_INLINE_LAMBDA {
     auto leader = team.bid(magnitude(rows[0][k]), positions[0], positions[0] >= k);

@@ -2,6 +2,7 @@
 
 #include "algorithms/matrix.hpp"
 #include "algorithms/qr/reflector.hpp"
+#include "algorithms/team.hpp"
 #include "algorithms/tile.hpp"
 
 namespace manymat::MANYMAT_TARGET {
@@ -171,23 +172,53 @@ MANYMAT_KERNEL_CODE void qr_blocked(Team& team, View a, Tau tau, int m, int n) {
   });
 }
 
-/// The first `columns` of Q, from `count` packed reflectors, applied last to first.
-template <int Size, int TileColumns, class Team, class View, class Tau, class Q,
-          class V = typename View::Value>
-MANYMAT_KERNEL_CODE void form_q_blocked(Team& team, View packed, Tau tau, int m, int count, Q q,
-                                        int columns) {
-  fill(team, q, m, columns, [](int i, int j) { return i == j ? one<V>() : V{}; });
+/// c = Q^H c when `Adjoint`, else Q c, for the Q of `count` packed reflectors. If `c_is_identity`,
+/// the columns that each block would leave alone are passed over.
+template <int Size, int TileColumns, bool Adjoint, class Team, class View, class Tau, class C>
+MANYMAT_KERNEL_CODE void apply_q_blocked(Team& team, View packed, Tau tau, int m, int count, C c,
+                                         int columns, bool c_is_identity = false) {
   Sizes<Size>::for_each_block(count, [&](int done, auto width) MANYMAT_INLINE_LAMBDA {
     constexpr int Width = decltype(width)::value;
-    const int first = count - done - Width;
+    const int first = Adjoint ? done : count - done - Width;
+    const int left = c_is_identity ? first : 0;
     ReflectorBlock<Width, View> block;
     block.vectors = packed.from(first, first);
     block.rows = m - first;
     MANYMAT_UNROLL
     for (int k = 0; k < Width; ++k) block.tau[k] = tau(0, first + k);
-    block.find_overlaps(team);
-    block.template apply<false, TileColumns>(team, q.from(first, first), columns - first);
+    if constexpr (Width > 1) block.find_overlaps(team);
+    block.template apply<Adjoint, TileColumns>(team, c.from(first, left), columns - left);
   });
+}
+
+template <int Size, int TileColumns, class Team, class View, class Tau, class C>
+MANYMAT_KERNEL_CODE void apply_q_blocked(Team& team, bool is_adjoint, View packed, Tau tau, int m,
+                                         int count, C c, int columns) {
+  if (is_adjoint)
+    return apply_q_blocked<Size, TileColumns, true>(team, packed, tau, m, count, c, columns);
+  apply_q_blocked<Size, TileColumns, false>(team, packed, tau, m, count, c, columns);
+}
+
+/// Some `columns` of one member of any size, from column `first`, worked on where they will be.
+template <class T, int Size, int TileColumns>
+MANYMAT_KERNEL_CODE void apply_q_in_place(const ApplyQProblem& problem, Offset index, int first,
+                                          int columns) {
+  Solo solo;
+  const Batch& batch = problem.batch;
+  const auto x = stored_member<T>(problem.x, batch, index).from(0, first);
+  fill(solo, x, problem.x.rows, columns, input_member<T>(problem.c, batch, index).from(0, first));
+  apply_q_blocked<Size, TileColumns>(
+      solo, problem.is_adjoint, input_member<T>(problem.reflectors, batch, index),
+      input_member<T>(problem.tau, batch, index), problem.x.rows, problem.tau.columns, x, columns);
+}
+
+/// The first `columns` of Q.
+template <int Size, int TileColumns, class Team, class View, class Tau, class Q,
+          class V = typename View::Value>
+MANYMAT_KERNEL_CODE void form_q_blocked(Team& team, View packed, Tau tau, int m, int count, Q q,
+                                        int columns) {
+  fill(team, q, m, columns, [](int i, int j) { return i == j ? one<V>() : V{}; });
+  apply_q_blocked<Size, TileColumns, false>(team, packed, tau, m, count, q, columns, true);
 }
 
 /// One member of any size. The packed form is made where it will be, or else in `workspace`.

@@ -12,7 +12,7 @@ namespace manymat::MANYMAT_TARGET {
 /// X = L^-1 X, or U^-1 X when `upper`. Where the diagonal has zeros, `info` becomes the first.
 template <int Height, int Width, class Team, class A, class X, class V = typename A::Value>
 MANYMAT_KERNEL_CODE void substitute(Team& solo, A a, X x, int n, int columns, bool upper, bool unit,
-                                    IndexOf<V>& info) {
+                                    IndexOf<V>& info, bool x_is_lower) {
   // An upper triangle read from its last row and column is a lower one.
   if (upper) {
     a = a.from(n - 1, n - 1);
@@ -34,7 +34,8 @@ MANYMAT_KERNEL_CODE void substitute(Team& solo, A a, X x, int n, int columns, bo
             });
       }
     }
-    solve_block_row<Rows, Width, Rows == Height>(solo, a, x, first, 0, columns, unit, divisors);
+    solve_block_row<Rows, Width, Rows == Height>(
+        solo, a, x, first, 0, x_is_lower ? first + Rows : columns, unit, divisors, x_is_lower);
   });
 }
 
@@ -58,21 +59,25 @@ MANYMAT_KERNEL_CODE void permute_rows(Team& solo, X x, int n, int columns, Pivot
   info = select(first_bad <= n, -first_bad, info);
 }
 
-/// Solves in place for the `columns` of x, which are NaN if the member fails. Returns `info`.
-template <int Height, int Width, class Team, class A, class X, class Pivots, class Size,
+/// The lower sweep of `steps`, then the upper.
+template <int Height, int Width, class Team, class A, class X, class Size,
           class V = typename A::Value>
-MANYMAT_KERNEL_CODE IndexOf<V> solve_blocked(Team& solo, SolveSteps steps, A a, Pivots pivot_of,
-                                             X x, Size n, int columns) {
+MANYMAT_KERNEL_CODE void sweep_triangles(Team& solo, SolveSteps steps, A a, X x, Size n,
+                                         int columns, IndexOf<V>& info,
+                                         bool x_is_identity = false) {
   using Sweep = SolveSteps::Sweep;
-  using Pivoting = SolveSteps::Pivoting;
-  auto info = splat<IndexOf<V>>(n + 1);
-  if (steps.pivoting == Pivoting::before) {
-    permute_rows(solo, x, n, columns, pivot_of, steps.pivot_base, false, info);
-  }
   const auto sweep = [&](bool upper) MANYMAT_INLINE_LAMBDA {
     const Sweep kind = upper ? steps.upper : steps.lower;
     if (kind == Sweep::skip || n == 0) return;
-    substitute<Height, Width>(solo, a, x, n, columns, upper, kind == Sweep::unit, info);
+    substitute<Height, Width>(solo, a, x, n, columns, upper, kind == Sweep::unit, info,
+                              x_is_identity && !upper);
+    if (!steps.is_mirrored) return;
+    // L^H x = y is L^T conj(x) = conj(y).
+    a.column_stride = std::exchange(a.row_stride, a.column_stride);
+    if constexpr (is_complex<V>) {
+      fill(solo, x, n, columns,
+           [&](int i, int j) MANYMAT_INLINE_LAMBDA { return conjugate(x(i, j)); });
+    }
   };
   // A fixed size keeps its matrices in registers. Otherwise one copy of the code serves both
   // sweeps.
@@ -83,14 +88,32 @@ MANYMAT_KERNEL_CODE IndexOf<V> solve_blocked(Team& solo, SolveSteps steps, A a, 
     MANYMAT_NO_UNROLL
     for (int pass = 0; pass < 2; ++pass) sweep(pass == 1);
   }
+}
+
+/// Makes the x of a member that failed NaN.
+template <class V, class Team, class X>
+MANYMAT_KERNEL_CODE void spoil_failed(Team& solo, X x, int n, int columns, IndexOf<V> info) {
+  if (!any_lane(info != 0)) return;
+  fill(solo, x, n, columns,
+       [&](int i, int j) { return select(info != 0, not_a_number<V>(), x(i, j)); });
+}
+
+/// Solves in place for the `columns` of x, which are NaN if the member fails. Returns `info`.
+template <int Height, int Width, class Team, class A, class X, class Pivots, class Size,
+          class V = typename A::Value>
+MANYMAT_KERNEL_CODE IndexOf<V> solve_blocked(Team& solo, SolveSteps steps, A a, Pivots pivot_of,
+                                             X x, Size n, int columns) {
+  using Pivoting = SolveSteps::Pivoting;
+  auto info = splat<IndexOf<V>>(n + 1);
+  if (steps.pivoting == Pivoting::before) {
+    permute_rows(solo, x, n, columns, pivot_of, steps.pivot_base, false, info);
+  }
+  sweep_triangles<Height, Width>(solo, steps, a, x, n, columns, info);
   if (steps.pivoting == Pivoting::after) {
     permute_rows(solo, x, n, columns, pivot_of, steps.pivot_base, true, info);
   }
   info = select(info > int{n}, IndexOf<V>{}, info);
-  if (any_lane(info != 0)) {
-    fill(solo, x, n, columns,
-         [&](int i, int j) { return select(info != 0, not_a_number<V>(), x(i, j)); });
-  }
+  spoil_failed<V>(solo, x, n, columns, info);
   return info;
 }
 

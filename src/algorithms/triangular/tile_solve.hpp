@@ -7,18 +7,20 @@ namespace manymat::MANYMAT_TARGET {
 
 /// Block row `first` of the solution of L X = B, in place, for columns [begin, end) of x. The rows
 /// above it are solved already. `divisors` stand for the diagonal of the block, unless it is
-/// `unit`.
+/// `unit`. If `x_is_lower`, the zeros above its diagonal are passed over.
 template <int Height, int Width, bool HasLeft, class Team, class L, class X,
           class V = typename L::Value>
 MANYMAT_KERNEL_CODE void solve_block_row(Team& team, L lower, X x, int first, int begin, int end,
-                                         bool unit, const Divisor<V> (&divisors)[Height]) {
+                                         bool unit, const Divisor<V> (&divisors)[Height],
+                                         bool x_is_lower = false) {
   const L corner = lower.from(first, first);
   Sizes<Width>::for_each_tile(team, begin, end, [&](int column, auto width) MANYMAT_INLINE_LAMBDA {
     constexpr int Columns = decltype(width)::value;
     team.pace(Height * Columns * (first + 4));
     // Summed apart from b, so that small terms are not each rounded to b's precision.
     Tile<typename X::Value, Height, Columns> tile{};
-    if constexpr (HasLeft) tile.add(lower.from(first, 0), x.from(0, column), first);
+    const int top = x_is_lower ? smaller(column, first) : 0;
+    if constexpr (HasLeft) tile.add(lower.from(first, top), x.from(top, column), first - top);
     const X right = x.from(first, column);
     tile.for_each([&](int i, int j)
                       MANYMAT_INLINE_LAMBDA { tile.at[i][j] = right(i, j) - tile.at[i][j]; });

@@ -6,7 +6,7 @@
 namespace manymat::MANYMAT_TARGET {
 
 template <class T, int N>
-void factor_fixed(const CholeskyProblem& problem, const Work& work, const Context& context) {
+void factor_fixed(const CholeskyProblem& problem, const FixedWork& work, const Context& context) {
   for_each_fixed_group<T>(context, work, [&](FixedGroup<T> group) {
     using V = Packed<T>;
     Solo solo;
@@ -24,9 +24,10 @@ void run(const CholeskyProblem& problem, const Context& context) {
   const int n = problem.a.rows;
   const double multiply_adds = 1.0 * n * n * n / 6;
   const Work work{problem.batch, {&problem.a}, {&problem.factor}, multiply_adds};
-  if (suits_fixed_groups(problem.batch, problem.a, {&problem.factor, &problem.info})) {
+  if (const FixedWork fixed(work, {&problem.a, &problem.factor, &problem.info});
+      fixed.suits(problem.a)) {
     Sizes<largest_fixed_size>::with(
-        n, [&](auto size) { factor_fixed<T, size>(problem, work, context); });
+        n, [&](auto size) { factor_fixed<T, size>(problem, fixed, context); });
     return;
   }
 

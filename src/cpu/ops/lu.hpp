@@ -6,7 +6,7 @@
 namespace manymat::MANYMAT_TARGET {
 
 template <class T, int N>
-void factor_fixed(const LuProblem& problem, const Work& work, const Context& context) {
+void factor_fixed(const LuProblem& problem, const FixedWork& work, const Context& context) {
   for_each_fixed_group<T>(context, work, [&](FixedGroup<T> group) {
     using Index = typename FixedGroup<T>::Index;
     Solo solo;
@@ -26,9 +26,10 @@ void run(const LuProblem& problem, const Context& context) {
   const int n = problem.a.columns;
   const double multiply_adds = 1.0 * m * n * smaller(m, n) / 2;
   const Work work{problem.batch, {&problem.a}, {&problem.lu}, multiply_adds};
-  if (suits_fixed_groups(problem.batch, problem.a, {&problem.lu, &problem.pivots, &problem.info})) {
+  if (const FixedWork fixed(work, {&problem.a, &problem.lu, &problem.pivots, &problem.info});
+      fixed.suits(problem.a)) {
     Sizes<largest_fixed_size>::with(
-        n, [&](auto size) { factor_fixed<T, size>(problem, work, context); });
+        n, [&](auto size) { factor_fixed<T, size>(problem, fixed, context); });
     return;
   }
 

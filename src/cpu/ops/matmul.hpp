@@ -2,7 +2,10 @@
 
 #include "algorithms/matmul/scaling.hpp"
 #include "cpu/fixed_group.hpp"
+#include "cpu/half_product.hpp"
 #include "cpu/row_product.hpp"
+#include "cpu/row_sums.hpp"
+#include "routing/panels.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -11,15 +14,43 @@ inline bool has_plain_operands(const MatmulProblem& problem) {
          has_plain_rows(problem.c);
 }
 
-template <class T, int N>
-void multiply_fixed(const MatmulProblem& problem, const Work& work, const Context& context) {
+template <class T, int M, int Depth, int N>
+void multiply_fixed(const MatmulProblem& problem, const FixedWork& work, const Context& context) {
   for_each_fixed_group<T>(context, work, [&](FixedGroup<T> group) {
-    auto a = group.template load<N, N>(problem.a);
-    auto b = group.template load<N, N>(problem.b);
-    Tile<Packed<T>, N, N> c{};
-    c.add(view_of(a), view_of(b), N);
-    group.template store<N, N>(problem.c, view_of(c));
+    auto a = group.template load<M, Depth>(problem.a);
+    auto b = group.template load<Depth, N>(problem.b);
+    if (is_complex<T> && problem.a.conjugated) {
+      a.for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA { a.at[i][j] = conjugate(a.at[i][j]); });
+    }
+    Tile<Packed<T>, M, N> c{};
+    c.add(view_of(a), view_of(b), Depth);
+    group.template store<M, N>(problem.c, view_of(c));
   });
+}
+
+/// Products of the smallest square matrices and vectors. Returns false for any other.
+template <class T>
+bool multiply_smallest(const MatmulProblem& problem, const Work& work, const Context& context) {
+  const std::array shape = {problem.c.rows, problem.a.columns, problem.c.columns};
+  const int longest = std::ranges::max(shape);
+  Operand a = problem.a;
+  a.conjugated = false;  // As in `vecdot`.
+  const FixedWork fixed(work, {&a, &problem.b, &problem.c});
+  if (longest > largest_fixed_size || !fixed.is_plain) return false;
+  const auto attempt = [&]<int M, int Depth, int N>() {
+    if (shape != std::array{M, Depth, N}) return false;
+    multiply_fixed<T, M, Depth, N>(problem, fixed, context);
+    return true;
+  };
+  bool is_done = false;
+  Sizes<largest_fixed_size>::with(longest, [&]<int N>(Constant<N>) {
+    // Past rows of 16 bytes, runs are as fast on two matrices.
+    if constexpr (N <= 2 || N * sizeof(T) <= 16) is_done = attempt.template operator()<N, N, N>();
+    is_done = is_done || attempt.template operator()<N, N, 1>() ||
+              attempt.template operator()<1, N, N>() || attempt.template operator()<1, N, 1>() ||
+              attempt.template operator()<N, 1, N>();
+  });
+  return is_done;
 }
 
 /// A member per lane, for rows too short to fill a pack. Returns false if they do not fit.
@@ -95,32 +126,45 @@ void multiply_by_rows(const MatmulProblem& problem, const ProductScaling<T>& sca
 }
 
 template <class T>
-void run(const MatmulProblem& given, const Context& context) {
-  MatmulProblem problem = given;
-  if (!given.c.lines_are_rows() && given.c.columns > 1) {
-    problem.a = given.b.transposed();
-    problem.b = given.a.transposed();
-    problem.c = given.c.transposed();
-  }
+void multiply(const MatmulProblem& given, const Context& context) {
+  const bool is_turned = !given.c.lines_are_rows() && given.c.columns > 1;
+  const MatmulProblem problem = is_turned ? transposed(given) : given;
   const int columns = problem.c.columns;
   const auto scaling = ProductScaling<T>::of(problem);
   const Work work{problem.batch,
                   {&problem.a, &problem.b, scaling.reads_c ? &problem.c : nullptr},
                   {&problem.c},
                   static_cast<double>(problem.c.elements()) * problem.a.columns};
-  // Past rows of 16 bytes, runs are as fast.
-  constexpr int largest_fixed = std::clamp<int>(16 / sizeof(T), 2, largest_fixed_size);
-  if (columns == problem.a.rows && columns <= largest_fixed && !scaling.scales &&
-      !scaling.reads_c && suits_fixed_groups(problem.batch, problem.a, {&problem.b, &problem.c})) {
-    Sizes<largest_fixed>::with(columns,
-                               [&](auto size) { multiply_fixed<T, size>(problem, work, context); });
-    return;
+  if (!scaling.scales && !scaling.reads_c && multiply_smallest<T>(problem, work, context)) return;
+  if (RowSums<T>::suits(problem)) return RowSums<T>{problem, scaling}.run(work, context);
+  if (const MatmulProblem turned = transposed(problem); RowSums<T>::suits(turned)) {
+    return RowSums<T>{turned, scaling}.run(work, context);
   }
   // Interleaving pays where runs would be nearly empty, or would have to be copied first.
   const bool prefers_lanes =
       has_plain_operands(problem) ? 4 * columns <= Run<T>::elements : columns <= 32;
   if (!prefers_lanes || !multiply_interleaved(problem, scaling, work, context)) {
     multiply_by_rows(problem, scaling, work, context);
+  }
+}
+
+template <class T>
+void run(const MatmulProblem& problem, const Context& context) {
+  // Threads share the panels of a skinny product. The shortest rows become members themselves.
+  constexpr int width = BlockedProduct<float>::side;
+  const auto [shorter, longer] = std::minmax(problem.c.rows, problem.c.columns);
+  const bool has_short_rows = !Half<T> && problem.c.rows == longer &&
+                              problem.c.has_dense_members() && problem.c.row_stride == shorter &&
+                              shorter <= largest_fixed_size && problem.a.columns == shorter;
+  if (shorter <= width && longer > 8 * width &&
+      run_in_panels(problem, has_short_rows ? 1 : width,
+                    [&](const MatmulProblem& part) { run<T>(part, context); })) {
+    return;
+  }
+  if constexpr (Half<T>) {
+    HalfProduct<T>(problem, multiply<float>).run(context);
+  } else {
+    multiply<T>(problem, context);
   }
 }
 

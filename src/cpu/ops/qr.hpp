@@ -6,7 +6,7 @@
 namespace manymat::MANYMAT_TARGET {
 
 template <class T, int N>
-void factor_fixed(const QrProblem& problem, const Work& work, const Context& context) {
+void factor_fixed(const QrProblem& problem, const FixedWork& work, const Context& context) {
   for_each_fixed_group<T>(context, work, [&](FixedGroup<T> group) {
     using V = Packed<T>;
     constexpr int size = fixed_tile_size<T, N>;
@@ -36,9 +36,9 @@ void run(const QrProblem& problem, const Context& context) {
   const bool wants_packed = problem.tau.data != nullptr;
   const Operand& second = wants_packed ? problem.tau : problem.q;
   const Work work{problem.batch, {&problem.a}, {&problem.r, &second}, multiply_adds};
-  if (suits_fixed_groups(problem.batch, problem.a, {&problem.r, &second})) {
+  if (const FixedWork fixed(work, {&problem.a, &problem.r, &second}); fixed.suits(problem.a)) {
     Sizes<largest_fixed_size>::with(
-        n, [&](auto order) { factor_fixed<T, order>(problem, work, context); });
+        n, [&](auto order) { factor_fixed<T, order>(problem, fixed, context); });
     return;
   }
 

@@ -3,11 +3,12 @@
 #include "algorithms/triangular/blocked.hpp"
 #include "cpu/fixed_group.hpp"
 #include "cpu/row_solve.hpp"
+#include "routing/panels.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
 template <class T, int N, int Columns>
-void solve_fixed(const SolveProblem& problem, const Work& work, const Context& context) {
+void solve_fixed(const SolveProblem& problem, const FixedWork& work, const Context& context) {
   for_each_fixed_group<T>(context, work, [&](FixedGroup<T> group) {
     using V = Packed<T>;
     Solo solo;
@@ -28,13 +29,19 @@ void run(const SolveProblem& problem, const Context& context) {
   constexpr int size = tile_size<T>;
   const int n = problem.a.rows;
   const int columns = problem.b.columns;
+  // Threads share the panels. Where rows are not runs, each column is a member, and takes a lane.
+  constexpr int widest = 512;
+  if (columns > widest && run_in_panels(problem, problem.x.lines_are_rows() ? widest : 1,
+                                        [&](const SolveProblem& part) { run<T>(part, context); })) {
+    return;
+  }
   const double multiply_adds = 1.0 * n * n * columns / 2;
   const Work work{problem.batch, {&problem.a, &problem.b}, {&problem.x}, multiply_adds};
-  if ((columns == 1 || columns == n) &&
-      suits_fixed_groups(problem.batch, problem.a,
-                         {&problem.b, &problem.x, &problem.pivots, &problem.info})) {
+  if (const FixedWork fixed(work,
+                            {&problem.a, &problem.b, &problem.x, &problem.pivots, &problem.info});
+      (columns == 1 || columns == n) && fixed.suits(problem.a)) {
     Sizes<largest_fixed_size>::with(n, [&](auto order) {
-      (columns == 1 ? solve_fixed<T, order, 1> : solve_fixed<T, order, order>)(problem, work,
+      (columns == 1 ? solve_fixed<T, order, 1> : solve_fixed<T, order, order>)(problem, fixed,
                                                                                context);
     });
     return;
@@ -59,7 +66,8 @@ void run(const SolveProblem& problem, const Context& context) {
 
   Part part = Part::all;
   if (problem.steps.lower == SolveSteps::Sweep::skip) part = Part::upper;
-  if (problem.steps.upper == SolveSteps::Sweep::skip) part = Part::lower;
+  if (problem.steps.upper == SolveSteps::Sweep::skip || problem.steps.is_mirrored)
+    part = Part::lower;
   const auto load_a = plan_load<T>(problem.a, a_place, part);
   const auto load_b = plan_load<T>(problem.b, x_place);
   const auto store = plan_store<T>(problem.x, x_place);

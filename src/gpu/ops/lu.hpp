@@ -7,14 +7,6 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-/// Each step waits for the one before, so LU wants more waves in flight than the other ops do, and
-/// in small teams the shorter wait of a shuffle.
-template <class T>
-struct LuTuning {
-  static constexpr int most_registers = sizeof(T) == 8 ? 64 : 80;
-  static constexpr int least_board_lanes = 16;
-};
-
 template <class T, class Class>
 struct ResidentLu {
   static constexpr int max_threads = resident_threads;
@@ -39,16 +31,10 @@ struct ResidentLu {
     T rows[Class::slots][Class::size];
     load_rows(team, rows, matrix, m, n);
     int positions[Class::slots];
-    MANYMAT_UNROLL
-    for (int slot = 0; slot < Class::slots; ++slot) {
-      const int i = slot * Class::lanes + team.rank();
-      positions[slot] = i < m ? i : -1;
-    }
-
     const int steps = smaller(m, n);
     int exchanges[Class::slots] = {};
     const int failure =
-        lu_resident(team, rows, positions, steps, [&](int k, int row) MANYMAT_INLINE_LAMBDA {
+        lu_resident(team, rows, positions, m, steps, [&](int k, int row) MANYMAT_INLINE_LAMBDA {
           if (team.rank() == k % Class::lanes) exchanges[k / Class::lanes] = row;
         });
 

@@ -6,39 +6,33 @@
 #include "algorithms/matmul/scaling.hpp"
 #include "algorithms/tile.hpp"
 #include "gpu/items.hpp"
+#include "gpu/long_sums.hpp"
 #include "gpu/unstaged.hpp"
+#include "routing/panels.hpp"
 
 namespace manymat::MANYMAT_TARGET {
-
-/// A long sum goes through c in slices, which keeps it accurate without a second tile of registers.
-/// The error is least with as many slices as terms in each.
-inline int slice_for(int depth) {
-  return std::max(terms_per_slice, static_cast<int>(std::sqrt(depth)));
-}
 
 /// An m x n product in tiles of Rows x Columns. A tile's rows and columns are spread out, so that
 /// neighbouring threads read neighbouring elements.
 template <class T, int Rows, int Columns>
 struct ProductTiles {
+  using Sum = SumOf<T>;
+  using Sums = Tile<Sum, Rows, Columns>;
+
   int m, n, depth, slice, down, across;
-  ProductScaling<T> scaling;
+  ProductScaling<Sum> scaling;
 
   static ProductTiles of(const MatmulProblem& problem) {
     const int m = problem.c.rows;
     const int n = problem.c.columns;
-    return {m,
-            n,
-            problem.a.columns,
-            slice_for(problem.a.columns),
-            (m + Rows - 1) / Rows,
-            (n + Columns - 1) / Columns,
-            ProductScaling<T>::of(problem)};
+    return {m, n, problem.a.columns,
+            // Slices go through c, which spares registers, unless c would round them.
+            Half<T> ? std::max(problem.a.columns, 1) : slice_for(problem.a.columns),
+            (m + Rows - 1) / Rows, (n + Columns - 1) / Columns, ProductScaling<Sum>::of(problem)};
   }
 
   template <class C>
   struct Clipped {
-    using Value = T;
-
     const ProductTiles& tiles;
     C c;
     int row, column;
@@ -46,23 +40,32 @@ struct ProductTiles {
     [[nodiscard]] MANYMAT_KERNEL_CODE bool has(int i, int j) const {
       return row + i * tiles.down < tiles.m && column + j * tiles.across < tiles.n;
     }
-    MANYMAT_KERNEL_CODE T operator()(int i, int j) const {
-      return has(i, j) ? c(row + i * tiles.down, column + j * tiles.across) : T{};
+    MANYMAT_KERNEL_CODE Sum operator()(int i, int j) const {
+      return has(i, j) ? widened(c(row + i * tiles.down, column + j * tiles.across)) : Sum{};
     }
-    MANYMAT_KERNEL_CODE void set(int i, int j, T x) const {
-      if (has(i, j)) c.set(row + i * tiles.down, column + j * tiles.across, x);
+    MANYMAT_KERNEL_CODE void set(int i, int j, Sum x) const {
+      if (has(i, j)) c.set(row + i * tiles.down, column + j * tiles.across, rounded_to<T>(x));
     }
   };
 
   template <class A, class B>
-  MANYMAT_KERNEL_CODE void add(Tile<T, Rows, Columns>& tile, A a, B b, int row, int column,
-                               int layers) const {
+  MANYMAT_KERNEL_CODE void add(Sums& tile, A a, B b, int row, int column, int layers) const {
     // Past the edge a tile repeats the last row or column, and drops the result.
-    tile.add([&](int i, int k)
-                 MANYMAT_INLINE_LAMBDA { return a(smaller(row + i * down, m - 1), k); },
-             [&](int k, int j)
-                 MANYMAT_INLINE_LAMBDA { return b(k, smaller(column + j * across, n - 1)); },
-             layers);
+    const auto add_terms = [&](int begin, int end) MANYMAT_INLINE_LAMBDA {
+      tile.add(
+          [&](int i, int k) MANYMAT_INLINE_LAMBDA {
+            return widened(a(smaller(row + i * down, m - 1), begin + k));
+          },
+          [&](int k, int j) MANYMAT_INLINE_LAMBDA {
+            return widened(b(begin + k, smaller(column + j * across, n - 1)));
+          },
+          end - begin);
+    };
+    if constexpr (Half<T>) {
+      tile.sum_in_slices(layers, 32 * terms_per_slice, add_terms);
+    } else {
+      add_terms(0, layers);
+    }
   }
 
   template <class C>
@@ -87,12 +90,12 @@ struct StagedMatmul {
     staged.load(a, b, old_c);
     tiles.scaling.for_each_slice(
         tiles.depth, tiles.slice,
-        [&](int k, int layers, const ProductScaling<T>& step) MANYMAT_INLINE_LAMBDA {
+        [&](int k, int layers, const ProductScaling<SumOf<T>>& step) MANYMAT_INLINE_LAMBDA {
           items.for_each_round(
               staged.members(), [&](int member, int item, bool is_there) MANYMAT_INLINE_LAMBDA {
                 const int row = per_tile_row.divide(item);
                 const int column = item - row * tiles.across;
-                Tile<T, Rows, Columns> tile{};
+                Tile<SumOf<T>, Rows, Columns> tile{};
                 const auto add = [&](auto left) MANYMAT_INLINE_LAMBDA {
                   tiles.add(tile, left, b_tile[member].from(k, 0), row, column, layers);
                 };
@@ -126,8 +129,8 @@ struct UnstagedMatmul {
     const auto column = static_cast<int>(item % tiles.across);
     tiles.scaling.for_each_slice(
         tiles.depth, tiles.slice,
-        [&](int k, int layers, const ProductScaling<T>& step) MANYMAT_INLINE_LAMBDA {
-          Tile<T, 4, 4> tile{};
+        [&](int k, int layers, const ProductScaling<SumOf<T>>& step) MANYMAT_INLINE_LAMBDA {
+          Tile<SumOf<T>, 4, 4> tile{};
           tiles.add(tile, a.from(0, k), b.from(k, 0), row, column, layers);
           step.store(tile, tiles.part_of(c, row, column));
         });
@@ -183,7 +186,7 @@ void run_cheapest(const MatmulProblem& problem, const DeviceLimits& limits,
                   const Context& context) {
   const auto cost = [&](Shape tile) {
     constexpr int per_product = is_complex<T> ? 4 : 1;
-    constexpr int per_load = sizeof(T) == 4 ? 4 : sizeof(T) == 8 ? 3 : 12;  // Fitted on an H100.
+    constexpr int per_load = sizeof(T) <= 4 ? 4 : sizeof(T) == 8 ? 3 : 12;  // Fitted on an H100.
     const int tiles =
         ((problem.c.rows - 1) / tile.rows + 1) * ((problem.c.columns - 1) / tile.columns + 1);
     const auto [members, threads] = shape_product_block<T>(problem, tiles, limits);
@@ -199,9 +202,16 @@ void run_cheapest(const MatmulProblem& problem, const DeviceLimits& limits,
 template <class T>
 void run(const MatmulProblem& problem, const Context& context) {
   const DeviceLimits limits = query_limits(context.device.index);
-  if (!fits_on_chip(
-          {staged_lines<T>(problem.a), staged_lines<T>(problem.b), staged_lines<T>(problem.c)},
-          limits.shared_bytes)) {
+  const bool is_on_chip = fits_on_chip(
+      {staged_lines<T>(problem.a), staged_lines<T>(problem.b), staged_lines<T>(problem.c)},
+      limits.shared_bytes);
+  if (suits_long_sums(problem, is_on_chip)) return run_long_sums<T>(problem, context);
+  if (!is_on_chip) {
+    // Only a skinny product's panels are worth more than the matrix that each of them loads again.
+    const bool is_skinny = std::min(problem.c.rows, problem.c.columns) <= panel_columns &&
+                           problem.a.columns <= panel_columns;
+    const auto run_part = [&](const MatmulProblem& part) { run<T>(part, context); };
+    if (is_skinny && run_in_panels(problem, panel_columns, run_part)) return;
     const auto tiles = ProductTiles<T, 4, 4>::of(problem);
     return launch_thread_per_item(UnstagedMatmul<T>{problem, tiles}, members_of(problem.batch),
                                   Offset{tiles.down} * tiles.across, context);
@@ -212,6 +222,8 @@ void run(const MatmulProblem& problem, const Context& context) {
   } else if constexpr (sizeof(T) == 8) {
     run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{4, 4}, Shape{5, 5}>(
         problem, limits, context);
+  } else if constexpr (Half<T>) {
+    run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{4, 4}, Shape{8, 4}>(problem, limits, context);
   } else {
     run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{4, 4}, Shape{5, 5}, Shape{8, 4}>(
         problem, limits, context);

@@ -3,6 +3,7 @@
 #include "algorithms/triangular/blocked.hpp"
 #include "gpu/items.hpp"
 #include "gpu/unstaged.hpp"
+#include "routing/panels.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -25,16 +26,14 @@ struct StagedSolve {
 
   MANYMAT_KERNEL_CODE void operator()() const {
     staged.load(a, b, pivots);
-    columns.for_each_round(
-        staged.members(), [&](int member, int column, bool is_there) MANYMAT_INLINE_LAMBDA {
-          if (!is_there) return;
-          Solo solo;
-          const std::int32_t* const member_pivots = pivots_tile[member].data;
-          const int failure = solve_blocked<solve_height, 1>(
-              solo, steps, a_tile[member], [&](int k) { return member_pivots[k]; },
-              x_tile[member].from(0, column), n, 1);
-          if (column == 0) staged.write_info(info, member, failure);
-        });
+    columns.for_each(staged.members(), [&](int member, int column) MANYMAT_INLINE_LAMBDA {
+      Solo solo;
+      const std::int32_t* const member_pivots = pivots_tile[member].data;
+      const int failure = solve_blocked<solve_height, 1>(
+          solo, steps, a_tile[member], [&](int k) { return member_pivots[k]; },
+          x_tile[member].from(0, column), n, 1);
+      if (column == 0) staged.write_info(info, member, failure);
+    });
     staged.store(x);
   }
 };
@@ -64,9 +63,16 @@ template <class T>
 void run(const SolveProblem& problem, const Context& context) {
   const DeviceLimits limits = query_limits(context.device.index);
   const auto& [batch, a, pivots, b, x, info, steps] = problem;
-  if (x.elements() == 0 ||
-      !fits_on_chip({staged_lines<T>(a), staged_lines<T>(x), staged_lines<std::int32_t>(pivots)},
-                    limits.shared_bytes)) {
+  const auto fits = [&](int columns) {
+    return fits_on_chip({staged_lines<T>(problem.a),
+                         staged_lines<T>(problem.x.block(0, 0, problem.x.rows, columns)),
+                         staged_lines<std::int32_t>(problem.pivots)},
+                        limits.shared_bytes);
+  };
+  if (x.elements() == 0 || !fits(x.columns)) {
+    const auto run_part = [&](const SolveProblem& part) { run<T>(part, context); };
+    if (x.elements() > 0 && fits(panel_columns) && run_in_panels(problem, panel_columns, run_part))
+      return;
     return launch_thread_per_item(UnstagedSolve<T>{problem}, members_of(batch),
                                   std::max(x.columns, 1), context);
   }

@@ -1,16 +1,13 @@
-#include <Eigen/Dense>
-#include <array>
-
-#include "driver.hpp"
+#include "eigen.hpp"
 
 namespace manymat::bench {
-namespace {
 
 template <class T, int N>
 Run prepare_sized(const Task& task) {
   using Square = Eigen::Map<Eigen::Matrix<T, N, N>>;
   using Vector = Eigen::Map<Eigen::Matrix<T, N, 1>>;
   const int n = task.n;
+  if (task.op > Op::lu_solve) return {};
   switch (task.op) {
     case Op::matmul:
       return in_a_loop<T>(task, [n](const Member<T>& m) {
@@ -58,25 +55,6 @@ Run prepare_sized(const Task& task) {
   }
 }
 
-/// Each fixed size takes seconds to compile, and past 8 Eigen runs much the same code as for a
-/// dynamic one.
-template <class T, int... Sizes>
-Run prepare_fixed_or_dynamic(const Task& task) {
-  Run run;
-  ((run = task.n == Sizes ? prepare_sized<T, Sizes>(task) : run), ...);
-  return run ? run : prepare_sized<T, Eigen::Dynamic>(task);
-}
-
-Run prepare(const Task& task) {
-  using T = MANYMAT_EIGEN_TYPE;
-  if (task.type != data_type_of<T>()) return {};
-  return prepare_fixed_or_dynamic<T, 1, 2, 3, 4, 5, 6, 7, 8, 16>(task);
-}
-
-constexpr std::array all = {Driver{"Eigen", true, false, true, true, prepare}};
-
-}  // namespace
-
-std::span<const Driver> drivers() { return all; }
+std::span<const Driver> drivers() { return eigen_drivers; }
 
 }  // namespace manymat::bench

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace manymat::python {
+
+void define_ops(nanobind::module_& module);
+void define_ragged_ops(nanobind::module_& module);
+
+}  // namespace manymat::python
