@@ -99,7 +99,7 @@ Shape Shape::with(std::initializer_list<std::int64_t> more) const {
 }
 
 std::string Arrays::Named::label() const {
-  return place < 0 ? name : name + ("[" + std::to_string(place) + "]");
+  return place < 0 ? name : std::string(name).append("[").append(std::to_string(place)).append("]");
 }
 
 Arrays::Arrays(const char* op, std::span<const Named> matrices) : op_(op) {
@@ -113,10 +113,15 @@ Arrays::Arrays(const char* op, std::span<const Named> matrices) : op_(op) {
   }
   if (is_ready) return;
 
-  nb::dict given;
-  for (const Named& named : matrices) given[named.label().c_str()] = named.array;
-  const auto [framework, adopted] =
-      nb::cast<std::tuple<nb::object, nb::list>>(helper("adopt")(op, given));
+  nb::list given;
+  for (const Named& named : matrices) given.append(named.array);
+  nb::object framework = helper("shared_framework")(op, given);
+  if (framework.is_none()) {
+    nb::dict labelled;
+    for (const Named& named : matrices) labelled[named.label().c_str()] = named.array;
+    std::tie(framework, given) =
+        nb::cast<std::tuple<nb::object, nb::list>>(helper("adopt")(op, labelled));
+  }
   if (!framework.is_none()) {
     framework_ = framework;
     const auto [kind, index, stream] =
@@ -125,7 +130,7 @@ Arrays::Arrays(const char* op, std::span<const Named> matrices) : op_(op) {
     context_.stream = reinterpret_cast<void*>(stream);  // NOLINT(performance-no-int-to-ptr)
   }
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    inputs_[i].object = adopted[i];
+    inputs_[i].object = given[i];
     inputs_[i].view = describe(inputs_[i].named, inputs_[i].object);
   }
 }
@@ -209,15 +214,28 @@ Shape Arrays::batch_shape() const {
 }
 
 Output Arrays::output(const Shape& shape, DataType type) const {
-  Output output;
-  if (framework_.is_valid()) {
-    output.object = framework_.attr("empty")(as_tuple(std::span(shape.extents).first(shape.rank)),
-                                             static_cast<int>(type));
-  } else {
-    output.object = new_numpy_array(std::span(shape.extents).first(shape.rank),
-                                    numpy_types.at(static_cast<std::size_t>(type)), size_of(type));
+  if (shape.rank > max_rank) {
+    refuse("expected the result to have at most " + std::to_string(max_rank) + " axes, got " +
+           std::to_string(shape.rank));
   }
-  output.view = describe({"the result", {}}, output.object);
+  const auto extents = std::span(shape.extents).first(shape.rank);
+  Output output;
+  output.view = {.type = type, .rank = shape.rank};
+  if (framework_.is_valid()) {
+    const auto [array, address] = nb::cast<std::tuple<nb::object, std::uintptr_t>>(
+        framework_.attr("empty")(static_cast<int>(type), *as_tuple(extents)));
+    output.object = array;
+    output.view.data = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+  } else {
+    output.object =
+        new_numpy_array(extents, numpy_types.at(static_cast<std::size_t>(type)), size_of(type));
+    output.view.data = PyArray_DATA(as_numpy(output.object));
+  }
+  std::int64_t stride = 1;
+  for (int axis = shape.rank - 1; axis >= 0; stride *= extents[axis--]) {
+    output.view.shape[axis] = extents[axis];
+    output.view.strides[axis] = stride;
+  }
   return output;
 }
 

@@ -50,7 +50,8 @@ class Framework(ABC):
         """`given`, one of this framework's arrays or a list, as an array."""
 
     @abstractmethod
-    def empty(self, shape: tuple[int, ...], type_number: int) -> Any: ...
+    def empty(self, type_number: int, *shape: int) -> tuple[Any, int]:
+        """A new row-major array, and its address."""
 
     @abstractmethod
     def describe(self, array: Any) -> Description: ...
@@ -92,8 +93,9 @@ class NumPy(Framework):
         except ValueError as error:
             raise ValueError(f"{label} is not an array: {error}") from None
 
-    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
-        return np.empty(shape, TYPES[type_number])
+    def empty(self, type_number: int, *shape: int) -> tuple[Any, int]:
+        array = np.empty(shape, TYPES[type_number])
+        return array, array.ctypes.data
 
     def describe(self, array: Any) -> Description:
         return _describe_strided(array, array.ctypes.data)
@@ -151,13 +153,18 @@ class CuPy(Framework):
         with self._cupy.cuda.Device(self._number):
             return self._cupy.asarray(given)
 
-    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
-        with self._cupy.cuda.Device(self._number):
-            return self._cupy.ndarray(shape, TYPES[type_number])
+    def empty(self, type_number: int, *shape: int) -> tuple[Any, int]:
+        cupy = self._cupy
+        if cupy.cuda.runtime.getDevice() != self._number:
+            with cupy.cuda.Device(self._number):
+                return self.empty(type_number, *shape)
+        array = cupy.ndarray(shape, TYPES[type_number])
+        return array, array.data.ptr
+
+    def is_plain(self, array: Any) -> bool:
+        return bool(array.flags.c_contiguous)
 
     def converted(self, array: Any, type_name: str) -> Any:
-        if self.type_name(array) == type_name and array.flags.c_contiguous:
-            return array
         with self._cupy.cuda.Device(self._number):
             return super().converted(array, type_name)
 
@@ -184,19 +191,31 @@ class PyTorch(Framework):
         torch = self._torch
         if not isinstance(given, torch.Tensor):
             return torch.tensor(np.asarray(given), device=self._device)
-        if given.layout != torch.strided or given.is_nested:
+        if not self._is_dense(given):
             raise TypeError(f"{label} is a sparse or nested tensor; pass a dense one")
-        if (given.requires_grad and torch.is_grad_enabled()) or (
-            torch.autograd.forward_ad.unpack_dual(given).tangent is not None
-        ):
+        if self._needs_gradient(given):
             raise NotImplementedError(
                 f"{label} needs a gradient, which manymat does not compute; detach it, or call "
                 "under torch.no_grad()"
             )
         return given
 
-    def empty(self, shape: tuple[int, ...], type_number: int) -> Any:
-        return self._torch.empty(shape, dtype=self._dtypes[type_number], device=self._device)
+    def empty(self, type_number: int, *shape: int) -> tuple[Any, int]:
+        dtype = self._dtypes[type_number]
+        # Separate extents are parsed faster than a tuple.
+        array = self._torch.empty(*(shape or [()]), dtype=dtype, device=self._device)
+        return array, array.data_ptr()
+
+    def is_plain(self, array: Any) -> bool:
+        return self._is_dense(array) and not self._needs_gradient(array)
+
+    def _is_dense(self, array: Any) -> bool:
+        return array.layout == self._torch.strided and not array.is_nested
+
+    def _needs_gradient(self, array: Any) -> bool:
+        return (array.requires_grad and self._torch.is_grad_enabled()) or (
+            self._torch.autograd.forward_ad.unpack_dual(array).tangent is not None
+        )
 
     def is_usable(self, array: Any) -> bool:
         return not array.is_conj() and not array.is_neg()
@@ -232,18 +251,22 @@ _pytorch_on = cache(PyTorch)
 _cupy_on = cache(CuPy)
 
 
+def _device_framework_of(given: Any) -> PyTorch | CuPy | None:
+    if "torch" in sys.modules and isinstance(given, sys.modules["torch"].Tensor):
+        return _pytorch_on(given.device) if given.is_cuda or given.is_cpu else None
+    if "cupy" in sys.modules and isinstance(given, sys.modules["cupy"].ndarray):
+        return _cupy_on(given.device.id)
+    return None
+
+
 def _framework_of(label: str, given: Any) -> Framework | None:
     """None for lists and numbers, which join any framework."""
     if isinstance(given, np.ndarray):
         return NUMPY
+    if framework := _device_framework_of(given):
+        return framework
     if "torch" in sys.modules and isinstance(given, sys.modules["torch"].Tensor):
-        if not given.is_cuda and not given.is_cpu:
-            raise TypeError(
-                f"{label} is on {given.device}; manymat runs on CPU, CUDA and ROCm devices"
-            )
-        return _pytorch_on(given.device)
-    if "cupy" in sys.modules and isinstance(given, sys.modules["cupy"].ndarray):
-        return _cupy_on(given.device.id)
+        raise TypeError(f"{label} is on {given.device}; manymat runs on CPU, CUDA and ROCm devices")
     if hasattr(given, "__array_namespace__") and not isinstance(given, np.generic):
         return HostDLPack(label, given)
     return None
@@ -258,9 +281,14 @@ def _is_integer(type_name: str) -> bool:
     return type_name.startswith(("int", "uint"))
 
 
+@cache
+def _types_of(op: str) -> tuple[str, ...]:
+    return TYPES[:-1] if op in _PRODUCTS else TYPES[:4]
+
+
 def _common_type(op: str, type_names: dict[str, str]) -> str:
     """As in `numpy.linalg`: single precision only if all are, and integers count as double."""
-    known = TYPES[:-1] if op in _PRODUCTS else TYPES[:4]
+    known = _types_of(op)
     if len(distinct := set(type_names.values())) == 1 and (only := distinct.pop()) in known:
         return only
     is_single, is_complex = True, False
@@ -273,6 +301,21 @@ def _common_type(op: str, type_names: dict[str, str]) -> str:
         is_single &= type_name in ("float32", "complex64", *_HALF_TYPES)
         is_complex |= type_name.startswith("complex")
     return TYPES[2 * is_complex + (not is_single)]
+
+
+def shared_framework(op: str, given: list[Any]) -> Framework | None:
+    """The framework of arrays that need nothing of `adopt`, which takes longer than a small call."""
+    first = given[0]
+    framework = _device_framework_of(first)
+    if framework is None or _name_of(first.dtype) not in _types_of(op):
+        return None
+    kind = type(first), first.dtype, first.device
+    for array in given:
+        if type(array) is not kind[0] or array.dtype != kind[1] or array.device != kind[2]:
+            return None
+        if not framework.is_plain(array):
+            return None
+    return framework
 
 
 def adopt(op: str, given: dict[str, Any]) -> tuple[Framework | None, list[Any]]:

@@ -12,7 +12,7 @@ namespace manymat::MANYMAT_TARGET {
 /// Lanes are neighbours along the sum, so that is how the larger operand must lie in memory.
 inline bool suits_long_sums(const MatmulProblem& problem, bool is_on_chip) {
   const auto& [batch, a, b, c, alpha, beta] = problem;
-  if (a.columns < (is_on_chip ? 256 : 48)) return false;
+  if (a.columns < (is_on_chip && c.elements() > 1 ? 256 : 48)) return false;
   if (c.elements() <= 16) return true;
   return (c.columns == 1 && a.lines_are_rows()) || (c.rows == 1 && !b.lines_are_rows());
 }

@@ -11,13 +11,15 @@ namespace manymat::MANYMAT_TARGET {
 /// Measured on an H100. An op may bring its own.
 struct ResidentTuning {
   static constexpr int most_registers = 80;  ///< For a lane's part of the matrix.
+  static constexpr int most_slots = 4;
   static constexpr int least_board_lanes = 2;
+  static constexpr int every_size_to = 2;  ///< Past it, only even sizes have a class.
 };
 
 /// Each step waits for the one before, so LU wants more waves in flight than the other ops do, and
 /// in small teams the shorter wait of a shuffle.
 template <class T>
-struct LuTuning {
+struct LuTuning : ResidentTuning {
   static constexpr int most_registers = sizeof(T) == 8 ? 64 : 80;
   static constexpr int least_board_lanes = 16;
 };
@@ -31,20 +33,26 @@ struct SizeClass {
     int count = 1;
     const auto lines = [&] { return (N + count - 1) / count; };
     const auto registers = [&] { return lines() * N * static_cast<int>(sizeof(T)) / 4; };
-    while (lines() > 1 && (lines() > 4 || registers() > Tuning::most_registers)) count *= 2;
+    while (lines() > 1 &&
+           (lines() > (N <= 4 ? N : Tuning::most_slots) || registers() > Tuning::most_registers))
+      count *= 2;
     return count;
   }();
   static constexpr int slots = (N + lanes - 1) / lanes;
   /// Members for each team. A thread needs about 64 bytes to pay for its share of the staging.
   static constexpr int turns = std::max(1, 64 / (N * N * static_cast<int>(sizeof(T))));
   using Team = ResidentTeam<T, N, lanes, (lanes >= Tuning::least_board_lanes)>;
+
+  /// A square member's order, which the compiler then knows in a class of one size.
+  MANYMAT_KERNEL_CODE static int order(int n) { return N <= Tuning::every_size_to ? N : n; }
 };
 
 /// Calls `visit(SizeClass)` for the smallest class that holds `size`.
 template <class T, class Tuning = ResidentTuning, int N = 1, class Visit>
 void with_size_class(int size, Visit visit) {
   if constexpr (N < largest_resident_size) {
-    if (size > N) return with_size_class<T, Tuning, N + (N < 2 ? 1 : 2)>(size, visit);
+    if (size > N)
+      return with_size_class<T, Tuning, N + (N < Tuning::every_size_to ? 1 : 2)>(size, visit);
   }
   visit(SizeClass<T, N, Tuning>{});
 }

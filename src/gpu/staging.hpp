@@ -4,7 +4,6 @@
 /// whatever the layout and however the lanes then share the work.
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 
 #include "algorithms/matrix.hpp"
@@ -114,9 +113,7 @@ class Transfer {
       line_gap_ = line_gap / per_chunk;
       member_gap_ = member_gap / per_chunk;
     } else {
-      per_line_ = FastDivisor(lines_.columns);
-      group_shift_ =
-          std::min(5, static_cast<int>(std::bit_width(static_cast<unsigned>(elements_))) - 1);
+      plan_pieces(line_gap);
     }
   }
 
@@ -157,14 +154,35 @@ class Transfer {
     return tile_.common_bytes > 0 ? BlockMembers{0, 1} : members;
   }
 
+  /// For members that are not one run: each moves in chunks if its lines do, or else in elements.
+  void plan_pieces(int line_gap) {
+    constexpr int per_chunk = SharedTile<T>::per_chunk;
+    const bool are_lines_runs =
+        lines_.columns == 1 || (lines_.column_stride == 1 && tile_.column_stride == 1);
+    if (are_lines_runs && line_gap == 0 && lines_.has_dense_members()) {
+      lines_.rows = 1;
+      lines_.columns = elements_;
+      lines_.column_stride = tile_.column_stride = 1;
+    }
+    Offset steps = lines_.columns | lines_.origin | tile_.member_stride;
+    if (lines_.rows > 1) steps |= lines_.row_stride | tile_.row_stride;
+    for (const Offset stride : lines_.batch_strides) steps |= stride;
+    const bool is_aligned = steps % per_chunk == 0 && !lines_.indirect &&
+                            reinterpret_cast<std::uintptr_t>(lines_.data) % chunk_bytes == 0;
+    piece_ = are_lines_runs && is_aligned ? per_chunk : 1;
+    per_line_ = FastDivisor(lines_.columns);
+    per_member_ = FastDivisor(elements_);
+    through_l1_ = true;
+  }
+
   template <class Move>
   MANYMAT_KERNEL_CODE void for_each_piece(const Batch& batch, BlockMembers members,
                                           Move move) const {
     if (elements_ == 0) return;
     using Element = Word<sizeof(T)>;
+    using Chunk = Word<chunk_bytes>;
     auto* const tile = reinterpret_cast<Element*>(tile_.data());
     if (in_chunks_) {
-      using Chunk = Word<chunk_bytes>;
       constexpr unsigned per_chunk = SharedTile<T>::per_chunk;
       Element* const global = static_cast<Element*>(lines_.data) + members.first * elements_;
       const int total = members.count * elements_;
@@ -179,19 +197,34 @@ class Transfer {
       if (per_chunk > 1 && rest < total) move(tile + rest, global + rest);
       return;
     }
-    // A group of lanes to each member, so that its address is worked out once.
-    const int group = 1 << group_shift_;
+    // An address takes divisions. So each lane finds one member's, and its team passes them round.
+    constexpr int lanes = 32;
+    const int lane = thread_index() % lanes;
+    const int teams = block_size() / lanes;
+    const int share = smaller(lanes, (members.count + teams - 1) / teams);
     MANYMAT_NO_UNROLL
-    for (int member = thread_index() >> group_shift_; member < members.count;
-         member += block_size() >> group_shift_) {
-      Element* const global = lines_.member<Element>(batch, members.first + member);
-      Element* const shared = tile + member * tile_.member_stride;
-      MANYMAT_UNROLL_COPY
-      for (int i = thread_index() & (group - 1); i < elements_; i += group) {
+    for (int round = 0; round < members.count; round += teams * share) {
+      const int first = round + thread_index() / lanes * share;
+      const int count = smaller(share, members.count - first);
+      const auto own = reinterpret_cast<unsigned long long>(
+          lines_.member<Element>(batch, members.first + smaller(first + lane, members.count - 1)));
+      MANYMAT_NO_UNROLL
+      for (int start = 0; start < share * elements_; start += lanes * piece_) {
+        const int member = per_member_.divide(start + lane * piece_);
+        const int i = start + lane * piece_ - member * elements_;
         const int line = per_line_.divide(i);
         const int position = i - line * lines_.columns;
-        move(shared + (line * tile_.row_stride + position * tile_.column_stride),
-             global + (line * lines_.row_stride + position * lines_.column_stride));
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        auto* global = reinterpret_cast<Element*>(shuffle(own, member % lanes, lanes));
+        if (member >= count) continue;
+        global += line * lines_.row_stride + position * lines_.column_stride;
+        Element* const shared = tile + ((first + member) * tile_.member_stride +
+                                        line * tile_.row_stride + position * tile_.column_stride);
+        if (sizeof(T) < chunk_bytes && piece_ > 1) {
+          move(reinterpret_cast<Chunk*>(shared), reinterpret_cast<Chunk*>(global));
+        } else {
+          move(shared, global);
+        }
       }
     }
   }
@@ -203,7 +236,7 @@ class Transfer {
   bool through_l1_ = false;
   FastDivisor per_line_, per_member_;
   int line_gap_ = 0, member_gap_ = 0;  ///< In chunks.
-  int group_shift_ = 0;
+  int piece_ = 1;                      ///< In elements.
 };
 
 /// How a launch shares the batch among blocks.

@@ -68,11 +68,21 @@ class WaveTeam {
     return static_cast<int>(best & 31U);
   }
 
- private:
+  /// True if any lane of this team says so, and perhaps if one of another team does.
+  MANYMAT_KERNEL_CODE static bool any(bool condition) {
+    return Lanes > 1 ? wave_any(condition) : condition;
+  }
+
   MANYMAT_KERNEL_CODE static std::uint32_t max(std::uint32_t key) {
 #ifdef MANYMAT_HAS_MAX_OF_32_LANES
-    constexpr int shuffled_lanes = Lanes < 32 ? Lanes : 1;
+    constexpr int shuffled_lanes = Lanes < 16 ? Lanes : 1;
     if constexpr (Lanes == 32) key = max_of_32_lanes(key);
+    if constexpr (Lanes == 16) {
+      const bool is_second = (thread_index() & 16) != 0;
+      const std::uint32_t first = max_of_32_lanes(is_second ? 0 : key);
+      const std::uint32_t second = max_of_32_lanes(is_second ? key : 0);
+      key = is_second ? second : first;
+    }
 #else
     constexpr int shuffled_lanes = Lanes;
 #endif
@@ -81,6 +91,7 @@ class WaveTeam {
     return key;
   }
 
+ private:
   template <class Real>
   MANYMAT_RARE_KERNEL_CODE static int exact_winning_lane(PivotBid<Real> bid, int lane) {
     bid.position = bid.position * 32 + lane;

@@ -36,10 +36,11 @@ class Arrays {
     return info_->view();
   }
 
-  /// Half the workspace that was asked for by `matrices`, so that it is reused, and full of NaN.
-  Context with_workspace(std::size_t wanted, std::size_t matrices) {
+  /// Half the workspace that was asked for by `a`, so that it is reused, and full of NaN.
+  Context with_workspace(std::size_t wanted, const View& a) {
     Context context = runner_.target.context;
-    const std::vector<char> stale(matrices > 1 ? wanted / 2 : wanted, static_cast<char>(0xFF));
+    const std::vector<char> stale(a.shape[0] > 1 && a.shape[1] > 0 ? wanted / 2 : wanted,
+                                  static_cast<char>(0xFF));
     workspace_ = runner_.target.allocate(stale.size());
     runner_.target.copy(workspace_.get(), stale.data(), stale.size());
     context.workspace = workspace_.get();
@@ -48,7 +49,7 @@ class Arrays {
   }
 
   Context to_invert(const Array& a) {
-    return with_workspace(inv_workspace_bytes(a.view(), runner_.target.context), count_);
+    return with_workspace(inv_workspace_bytes(a.view(), runner_.target.context), a.view());
   }
 
   Results finish(const Status& status, const Array& first, const Array* second = nullptr) const {
@@ -119,7 +120,7 @@ Results Runner::solve(const Matrices& a, const Matrices& b, Structure structure)
   const Array& right = arrays.input(b);
   const Array& x = arrays.result(right, b[0].rows, b[0].columns);
   const Context context =
-      arrays.with_workspace(solve_workspace_bytes(matrices, x.view(), target.context), a.size());
+      arrays.with_workspace(solve_workspace_bytes(matrices, x.view(), target.context), matrices);
   return arrays.finish(
       manymat::solve(matrices, right.view(), x.view(), arrays.info(), structure, context), x);
 }
@@ -211,8 +212,8 @@ Results Runner::qr(const Matrices& a, QrMode mode) const {
     return arrays.finish(qr_raw(input.view(), r.view(), tau.view(), target.context), r, &tau);
   }
 
-  const Context context =
-      arrays.with_workspace(qr_workspace_bytes(input.view(), r.view(), target.context), a.size());
+  const Context context = arrays.with_workspace(
+      qr_workspace_bytes(input.view(), r.view(), target.context), input.view());
   if (mode == QrMode::r) return arrays.finish(manymat::qr(input.view(), {}, r.view(), context), r);
   const Array& q = arrays.output(m, inner);
   return arrays.finish(manymat::qr(input.view(), q.view(), r.view(), context), r, &q);

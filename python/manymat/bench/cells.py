@@ -9,6 +9,13 @@ import numpy as np
 from manymat._frameworks import TYPES
 
 ELEMENT_TYPES = TYPES[:4]
+# A batch repeats this many bytes of random members: far more than a branch predictor can learn.
+DISTINCT_BYTES = 1 << 20
+_RATIO_LIMIT = 30
+
+
+class WrongResultError(Exception):
+    pass
 
 
 class _Op(NamedTuple):
@@ -82,26 +89,24 @@ class Cell:
         generator = xp.random.default_rng(self.n)
         n = self.n
 
-        def uniform(*shape: int) -> Any:
-            parts = 2 * generator.random((2, count, *shape)) - 1
-            values = parts[0] + 1j * parts[1] if self.type.startswith("complex") else parts[0]
-            return values.astype(self.type)
+        def members(*shape: int) -> Any:
+            return uniform(generator, (count, *shape), self.type)
 
-        a = uniform(n, n)
+        a = members(n, n)
         heavy_diagonal = xp.eye(n, dtype=self.type) * (2 + 3 * n**0.5)
         if self.op == "matmul":
-            return [a, uniform(n, n)]
+            return [a, members(n, n)]
         if self.op in ("cholesky", "solve_pos"):
             a = (a + _adjoint(a)) / 2 + heavy_diagonal
         if self.op == "cholesky_solve":
             a = xp.tril(a, -1) + heavy_diagonal
         if self.op == "trsm":
-            return [a + heavy_diagonal, uniform(n, n)]
+            return [a + heavy_diagonal, members(n, n)]
         if self.op == "lu_solve":
             steps = xp.arange(n)
             pivots = steps + generator.random((count, n)) * (n - steps)
-            return [a / n + heavy_diagonal, uniform(n, 1), pivots.astype("int32")]
-        return [a, uniform(n, self.right_hand_sides)] if self.right_hand_sides else [a]
+            return [a / n + heavy_diagonal, members(n, 1), pivots.astype("int32")]
+        return [a, members(n, self.right_hand_sides)] if self.right_hand_sides else [a]
 
     def worst_ratio(self, xp: Any, inputs: Sequence[Any], results: Sequence[Any]) -> float:
         """The largest of LAPACK's test ratios, with residuals in double precision."""
@@ -110,7 +115,7 @@ class Cell:
         identity = xp.eye(self.n)
 
         def ratio(residual: Any, scale: Any) -> float:
-            return float((_norm(residual) / scale).max() / (np.finfo(self.type).eps / 2))
+            return float((_norm(residual) / scale).max() / (float(np.finfo(self.type).eps) / 2))
 
         if self.op == "matmul":
             b = inputs[1].astype(wide)
@@ -119,7 +124,7 @@ class Cell:
             return ratio(identity - first @ a, self.n * _norm(a) * _norm(first))
         if self.op == "det":
             exact, condition = xp.linalg.det(a), _norm(a) * _norm(xp.linalg.inv(a))
-            return ratio((first - exact)[:, None, None], self.n * condition * abs(exact))
+            return ratio((first - exact)[..., None, None], self.n * condition * abs(exact))
         if self.kind in ("trsm", "cholesky_solve", "solve", "solve_pos"):
             a = xp.tril(a) if self.op == "trsm" else a
             a = a @ _adjoint(a) if self.op == "cholesky_solve" else a
@@ -145,6 +150,30 @@ class Cell:
                 v = vectors[:, :, k : k + 1]
                 product -= results[1][:, k, None, None] * v * (_adjoint(v) @ product)
         return ratio(product - a, self.n * _norm(a))
+
+
+def uniform(generator: Any, shape: tuple[int, ...], type_name: str) -> Any:
+    parts = 2 * generator.random((2, *shape)) - 1
+    values = parts[0] + 1j * parts[1] if type_name.startswith("complex") else parts[0]
+    return values.astype(type_name)
+
+
+def check_results(
+    xp: Any,
+    peer: str,
+    cell: Cell,
+    inputs: Sequence[Any],
+    results: Sequence[Any],
+    period: int,
+    *,
+    repeats: bool,
+) -> None:
+    """Checks `period` members. If the rest are their `repeats`, that extends the check to all."""
+    ratio = cell.worst_ratio(xp, [x[:period] for x in inputs], [x[:period] for x in results])
+    if not ratio < _RATIO_LIMIT:
+        raise WrongResultError(f"{peer} has a test ratio of {ratio:.3g} on {cell}")
+    if repeats and not all((x[period:] == x[:-period]).all() for x in results):
+        raise WrongResultError(f"{peer} gives equal members different results on {cell}")
 
 
 def _adjoint(a: Any) -> Any:

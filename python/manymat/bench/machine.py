@@ -35,6 +35,9 @@ class Machine:
     def seconds(self, work: Callable[[], object]) -> float:
         raise NotImplementedError
 
+    def wait(self, result: object) -> None:
+        """Returns once `result` is there."""
+
     def copy(self, to: Any, source: Any) -> None:
         self.xp.copyto(to, source)
 
@@ -102,6 +105,9 @@ class Gpu(Machine):
         self.name = gpus[0].name
         self.batch_bytes = (mebibytes or 256) << 20
         self._ballast = cupy.ones((2, 256 << 20), "uint8")
+
+    def wait(self, result: object) -> None:
+        self.xp.cuda.runtime.deviceSynchronize()
 
     def seconds(self, work: Callable[[], object]) -> float:
         cuda = self.xp.cuda

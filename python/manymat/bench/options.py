@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from manymat.bench.cells import ELEMENT_TYPES, OPS
+from manymat.bench.workload_table import NAMES
 
 
 def _positive(text: str) -> int:
@@ -40,6 +41,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--types", type=_some_of(ELEMENT_TYPES), default=["float32", "float64"])
     add("--sizes", type=_sizes, default=[3, 8, 16, 32], help="such as 4,8 or 1-33")
     add("--random-sizes", type=int, default=1, metavar="N", help="add N sizes drawn from 1 to 32")
+    add(
+        "--workloads",
+        type=_some_of(NAMES),
+        nargs="?",
+        const=NAMES,
+        help=f"time whole calls instead: all, or some of {','.join(NAMES)}",
+    )
     add("--threads", type=_positive, default=1, help="for manymat and every peer")
     add("--mebibytes", type=_positive, help="of each input (default: 64 on a CPU, 256 on a GPU)")
     add("--native", type=Path, metavar="FOLDER", help="also time the native drivers built there")

@@ -3,9 +3,11 @@
 import importlib.util
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import manymat as mm
+from manymat.bench import closed_form
 from manymat.bench.cells import Cell
 from manymat.bench.machine import Machine, wall_seconds
 
@@ -29,22 +31,38 @@ class Peer:
         return self.name.startswith("manymat")
 
 
-def _calling(name: str, machine: Machine, ops: Ops, convert: Callable[..., Any]) -> Peer:
-    def prepare(cell: Cell, inputs: Sequence[Any], count: int) -> Call | None:
-        if cell.kind not in ops:
-            return None
-        arguments = [convert(array[:count]) for array in inputs]
+@dataclass
+class Library:
+    name: str
+    ops: Ops
+    convert: Callable[[Any], Any] = lambda array: array
+    # Where the library has its own stream, waits for a result.
+    wait: Callable[[Any], object] | None = None
 
-        def results() -> Sequence[Any]:
-            result = ops[cell.kind](*arguments)
-            return result if isinstance(result, tuple) else [result]
+    def as_peer(self, machine: Machine) -> Peer:
+        def prepare(cell: Cell, inputs: Sequence[Any], count: int) -> Call | None:
+            if cell.kind not in self.ops:
+                return None
+            arguments = [self.convert(array[:count]) for array in inputs]
 
-        return Call(lambda: machine.seconds(results), results if name == "manymat" else None)
+            def results() -> Sequence[Any]:
+                result = self.ops[cell.kind](*arguments)
+                return result if isinstance(result, tuple) else [result]
 
-    return Peer(name, prepare)
+            if (wait := self.wait) is not None:
+                # The host's clock times a few calls in a row.
+                calls = range(4 if machine.is_gpu else 1)
+                return Call(
+                    lambda: wall_seconds(lambda: wait([results() for _ in calls])) / len(calls)
+                )
+            return Call(
+                lambda: machine.seconds(results), results if self.name == "manymat" else None
+            )
+
+        return Peer(self.name, prepare)
 
 
-def _manymat(machine: Machine) -> Peer:
+def _manymat() -> Library:
     def geqrf(a: Any) -> tuple[Any, Any]:
         packed, tau = mm.qr(a, "raw")
         return packed.swapaxes(-1, -2), tau
@@ -62,27 +80,31 @@ def _manymat(machine: Machine) -> Peer:
         "solve_pos": lambda a, b: mm.solve(a, b, assume_a="pos", return_info=True)[0],
         "inv": lambda a: mm.inv(a, return_info=True)[0],
         "det": mm.det,
+        "slogdet": mm.slogdet,
+        "vecdot": mm.vecdot,
     }
-    return _calling("manymat", machine, ops, lambda array: array)
+    return Library("manymat", ops)
 
 
-def _array_library(machine: Machine) -> Peer:
+def _array_library(machine: Machine) -> Library:
     xp = machine.xp
     ops: Ops = {
-        name: getattr(xp.linalg, name) for name in ("cholesky", "qr", "solve", "inv", "det")
+        name: getattr(xp.linalg, name)
+        for name in ("cholesky", "qr", "solve", "inv", "det", "slogdet")
     }
     ops |= {"matmul": xp.matmul, "solve_pos": xp.linalg.solve}
     if not machine.is_gpu:
+        ops["vecdot"] = xp.vecdot
         ops["geqrf"] = lambda a: xp.linalg.qr(a, "raw")
-    return _calling("CuPy" if machine.is_gpu else "NumPy", machine, ops, lambda array: array)
+    return Library("CuPy" if machine.is_gpu else "NumPy", ops)
 
 
-def _torch(machine: Machine) -> list[Peer]:
+def _torch(machine: Machine) -> list[Library]:
     torch = importlib.import_module("torch")
     torch.set_num_threads(machine.threads)
     linalg = torch.linalg
     ops: Ops = {
-        "matmul": torch.bmm,
+        "matmul": torch.matmul,
         "cholesky": linalg.cholesky_ex,
         "lu": linalg.lu_factor_ex,
         "geqrf": torch.geqrf,
@@ -94,6 +116,8 @@ def _torch(machine: Machine) -> list[Peer]:
         "solve_pos": linalg.solve_ex,
         "inv": linalg.inv_ex,
         "det": linalg.det,
+        "slogdet": linalg.slogdet,
+        "vecdot": linalg.vecdot,
     }
 
     def convert(array: Any) -> Any:
@@ -111,15 +135,15 @@ def _torch(machine: Machine) -> list[Peer]:
 
     if machine.is_gpu and not torch.cuda.is_available():
         return []
-    peers = [_calling("PyTorch", machine, ops, convert)]
+    libraries = [Library("PyTorch", ops, convert)]
     if machine.is_gpu and torch.cuda.has_magma:
-        without = ("matmul", "geqrf", "qr", "trsm")
+        without = ("matmul", "vecdot", "geqrf", "qr", "trsm")
         magma_ops = {name: with_magma(op) for name, op in ops.items() if name not in without}
-        peers.append(_calling("MAGMA", machine, magma_ops, convert))
-    return peers
+        libraries.append(Library("MAGMA", magma_ops, convert))
+    return libraries
 
 
-def _jax(machine: Machine) -> list[Peer]:
+def _jax(machine: Machine) -> list[Library]:
     jax = importlib.import_module("jax")
     jax.config.update("jax_enable_x64", True)
     if machine.is_gpu and jax.default_backend() == "cpu":
@@ -138,29 +162,23 @@ def _jax(machine: Machine) -> list[Peer]:
         "solve_pos": lambda a, b: jax.scipy.linalg.solve(a, b, lower=True, assume_a="pos"),
         "inv": jax.numpy.linalg.inv,
         "det": jax.numpy.linalg.det,
+        "slogdet": jax.numpy.linalg.slogdet,
+        "vecdot": partial(jax.numpy.vecdot, precision="highest"),
     }
-    # JAX has its own stream, so the host's clock times a few calls in a row.
-    calls = 4 if machine.is_gpu else 1
+    ops |= {"closed_inv": closed_form.inv, "closed_solve": closed_form.solve}
 
-    def prepare(cell: Cell, inputs: Sequence[Any], count: int) -> Call:
-        on_cpu = jax.devices("cpu")[0]
-        arguments = [
-            jax.dlpack.from_dlpack(x) if machine.is_gpu else jax.device_put(x, on_cpu)
-            for x in (array[:count] for array in inputs)
-        ]
-        compiled = jax.jit(ops[cell.kind])
+    def convert(array: Any) -> Any:
+        if machine.is_gpu:
+            return jax.dlpack.from_dlpack(array)
+        return jax.device_put(array, jax.devices("cpu")[0])
 
-        def run() -> None:
-            jax.block_until_ready([compiled(*arguments) for _ in range(calls)])
-
-        return Call(lambda: wall_seconds(run) / calls)
-
-    return [Peer("JAX", prepare)]
+    compiled = {name: jax.jit(op) for name, op in ops.items()}
+    return [Library("JAX", compiled, convert, jax.block_until_ready)]
 
 
-def installed_peers(machine: Machine, skipped: Sequence[str]) -> list[Peer]:
-    peers = [_manymat(machine), _array_library(machine)]
+def installed_libraries(machine: Machine, skipped: Sequence[str]) -> list[Library]:
+    libraries = [_array_library(machine)]
     for name, module, make in (("PyTorch", "torch", _torch), ("JAX", "jax", _jax)):
         if name not in skipped and importlib.util.find_spec(module):
-            peers += make(machine)
-    return peers
+            libraries += make(machine)
+    return [_manymat(), *(each for each in libraries if each.name not in skipped)]

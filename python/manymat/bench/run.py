@@ -9,20 +9,14 @@ from typing import Any
 from rich.progress import track
 
 from manymat.bench import report
-from manymat.bench.cells import Cell
+from manymat.bench.cells import DISTINCT_BYTES, Cell, WrongResultError, check_results
 from manymat.bench.machine import Cpu, Gpu, Machine
 from manymat.bench.native import native_peers
-from manymat.bench.peers import Call, Peer, installed_peers
+from manymat.bench.peers import Call, Library, Peer, installed_libraries
+from manymat.bench.workloads import time_workloads
 
 _ROUNDS = 3
-_RATIO_LIMIT = 30
 _MOST_MEMBERS = 1 << 24
-# A batch repeats this many bytes of random members: far more than a branch predictor can learn.
-_DISTINCT_BYTES = 1 << 20
-
-
-class WrongResultError(Exception):
-    pass
 
 
 class Timer:
@@ -34,7 +28,7 @@ class Timer:
         machine, xp = self._machine, self._machine.xp
         count = min(max(machine.batch_bytes // cell.matrix_bytes, 1), _MOST_MEMBERS)
         # An odd period puts each member in every lane.
-        period = min(_DISTINCT_BYTES // cell.matrix_bytes | 1, count)
+        period = min(DISTINCT_BYTES // cell.matrix_bytes | 1, count)
         inputs = [xp.resize(x, (count, *x.shape[1:])) for x in cell.inputs(xp, period)]
         calls: list[tuple[Peer, int, Call]] = []
         for peer in peers:
@@ -76,23 +70,15 @@ class Timer:
         if call.results is None:
             return
         results = call.results()[: 2 if cell.op in ("lu", "geqrf", "qr") else 1]
-        ratio = cell.worst_ratio(
-            self._machine.xp, [x[:period] for x in inputs], [x[:period] for x in results]
+        check_results(
+            self._machine.xp, peer.name, cell, inputs, results, period, repeats=peer.is_manymat
         )
-        if not ratio < _RATIO_LIMIT:
-            raise WrongResultError(f"{peer.name} has a test ratio of {ratio:.3g} on {cell}")
-        # manymat's repeats must equal the members just checked, which extends the check to all.
-        if peer.is_manymat and not all((x[period:] == x[:-period]).all() for x in results):
-            raise WrongResultError(f"{peer.name} gives equal members different results on {cell}")
 
 
-def run(arguments: argparse.Namespace) -> str | None:
-    """Returns what went wrong, if anything did."""
-    if not arguments.output.parent.is_dir():
-        return f"manymat bench: there is no folder {arguments.output.parent} for the results"
-    is_gpu = arguments.device == "gpu"
-    machine = Gpu(arguments.mebibytes) if is_gpu else Cpu(arguments.threads, arguments.mebibytes)
-    peers = installed_peers(machine, arguments.skip)
+def _time_cells(
+    machine: Machine, libraries: Sequence[Library], arguments: argparse.Namespace
+) -> None:
+    peers = [library.as_peer(machine) for library in libraries]
     if arguments.native:
         peers += native_peers(machine, arguments.native)
     peers = [peer for peer in peers if peer.name == "manymat" or peer.name not in arguments.skip]
@@ -106,9 +92,23 @@ def run(arguments: argparse.Namespace) -> str | None:
     try:
         for cell in track(cells, description=f"Timing on {machine.name}"):
             measurements.append(timer.measure(cell, peers))  # noqa: PERF401
-    except WrongResultError as error:
-        return f"manymat bench: {error}"
     finally:
         if measurements:
             report.publish(machine, measurements, arguments.output)
+
+
+def run(arguments: argparse.Namespace) -> str | None:
+    """Returns what went wrong, if anything did."""
+    if not arguments.output.parent.is_dir():
+        return f"manymat bench: there is no folder {arguments.output.parent} for the results"
+    is_gpu = arguments.device == "gpu"
+    machine = Gpu(arguments.mebibytes) if is_gpu else Cpu(arguments.threads, arguments.mebibytes)
+    libraries = installed_libraries(machine, arguments.skip)
+    try:
+        if arguments.workloads:
+            time_workloads(machine, libraries, arguments.workloads, arguments.output)
+        else:
+            _time_cells(machine, libraries, arguments)
+    except WrongResultError as error:
+        return f"manymat bench: {error}"
     return None

@@ -5,6 +5,7 @@
 
 #include "algorithms/matmul/scaling.hpp"
 #include "algorithms/tile.hpp"
+#include "gpu/half_product.hpp"
 #include "gpu/items.hpp"
 #include "gpu/long_sums.hpp"
 #include "gpu/unstaged.hpp"
@@ -69,19 +70,20 @@ struct ProductTiles {
   }
 
   template <class C>
-  [[nodiscard]] MANYMAT_KERNEL_CODE Clipped<C> part_of(C c, int row, int column) const {
-    return {*this, c, row, column};
+  MANYMAT_KERNEL_CODE void store(const ProductScaling<Sum>& step, const Sums& tile, C c, int row,
+                                 int column) const {
+    step.store(tile, Clipped<C>{*this, c, row, column});
   }
 };
 
-template <class T, int Rows, int Columns>
+template <class T, class Tiles>
 struct StagedMatmul {
   static constexpr int max_threads = item_threads;
 
   StagedBatch staged;
   SharedTile<T> a_tile, b_tile, c_tile;
   Transfer<T> a, b, old_c, c;
-  ProductTiles<T, Rows, Columns> tiles;
+  Tiles tiles;
   Items items;
   FastDivisor per_tile_row;
   bool overlays;
@@ -95,7 +97,7 @@ struct StagedMatmul {
               staged.members(), [&](int member, int item, bool is_there) MANYMAT_INLINE_LAMBDA {
                 const int row = per_tile_row.divide(item);
                 const int column = item - row * tiles.across;
-                Tile<SumOf<T>, Rows, Columns> tile{};
+                typename Tiles::Sums tile{};
                 const auto add = [&](auto left) MANYMAT_INLINE_LAMBDA {
                   tiles.add(tile, left, b_tile[member].from(k, 0), row, column, layers);
                 };
@@ -109,7 +111,7 @@ struct StagedMatmul {
                   }
                 }
                 if (overlays) block_sync();
-                if (is_there) step.store(tile, tiles.part_of(c_tile[member], row, column));
+                if (is_there) tiles.store(step, tile, c_tile[member], row, column);
               });
         });
     staged.store(c);
@@ -132,7 +134,7 @@ struct UnstagedMatmul {
         [&](int k, int layers, const ProductScaling<SumOf<T>>& step) MANYMAT_INLINE_LAMBDA {
           Tile<SumOf<T>, 4, 4> tile{};
           tiles.add(tile, a.from(0, k), b.from(k, 0), row, column, layers);
-          step.store(tile, tiles.part_of(c, row, column));
+          tiles.store(step, tile, c, row, column);
         });
   }
 };
@@ -146,10 +148,10 @@ ItemBlock shape_product_block(const MatmulProblem& problem, int items, const Dev
                           SharedTile<T>::for_reading(b, batch), SharedTile<T>::like(c));
 }
 
-template <class T, int Rows, int Columns>
+template <class T, class Tiles>
 void run_staged(const MatmulProblem& problem, const DeviceLimits& limits, const Context& context) {
   const auto& [batch, a, b, c, alpha, beta] = problem;
-  const auto tiles = ProductTiles<T, Rows, Columns>::of(problem);
+  const auto tiles = Tiles::of(problem);
   const Items items(tiles.down * tiles.across);
   auto a_tile = SharedTile<T>::for_reading(a, batch);
   auto b_tile = SharedTile<T>::for_reading(b, batch);
@@ -161,18 +163,18 @@ void run_staged(const MatmulProblem& problem, const DeviceLimits& limits, const 
   int shared_bytes = place_tiles(0, members, a_tile, b_tile);
   shared_bytes = std::max(shared_bytes, place_tiles(overlays ? 0 : shared_bytes, members, c_tile));
   const Transfer<T> result(c, batch, c_tile, members);
-  const StagedMatmul<T, Rows, Columns> kernel{{batch, 0, members},
-                                              a_tile,
-                                              b_tile,
-                                              c_tile,
-                                              {a, batch, a_tile, members},
-                                              {b, batch, b_tile, members},
-                                              tiles.scaling.reads_c ? result : Transfer<T>(),
-                                              result,
-                                              tiles,
-                                              items,
-                                              FastDivisor(tiles.across),
-                                              overlays};
+  const StagedMatmul<T, Tiles> kernel{{batch, 0, members},
+                                      a_tile,
+                                      b_tile,
+                                      c_tile,
+                                      {a, batch, a_tile, members},
+                                      {b, batch, b_tile, members},
+                                      tiles.scaling.reads_c ? result : Transfer<T>(),
+                                      result,
+                                      tiles,
+                                      items,
+                                      FastDivisor(tiles.across),
+                                      overlays};
   launch_staged(kernel, threads, shared_bytes, context);
 }
 
@@ -195,7 +197,7 @@ void run_cheapest(const MatmulProblem& problem, const DeviceLimits& limits,
            (tile.rows * tile.columns * per_product + (tile.rows + tile.columns) * per_load);
   };
   const std::array costs = {cost(Tiles)...};
-  const std::array runs = {&run_staged<T, Tiles.rows, Tiles.columns>...};
+  const std::array runs = {&run_staged<T, ProductTiles<T, Tiles.rows, Tiles.columns>>...};
   runs[std::ranges::min_element(costs) - costs.begin()](problem, limits, context);
 }
 
@@ -223,7 +225,10 @@ void run(const MatmulProblem& problem, const Context& context) {
     run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{3, 3}, Shape{4, 4}, Shape{5, 5}>(
         problem, limits, context);
   } else if constexpr (Half<T>) {
-    run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{4, 4}, Shape{8, 4}>(problem, limits, context);
+    for (const MatmulProblem& each : {problem, transposed(problem)}) {
+      if (ChunkTiles<T>::suits(each)) return run_staged<T, ChunkTiles<T>>(each, limits, context);
+    }
+    run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{4, 4}>(problem, limits, context);
   } else {
     run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{4, 4}, Shape{5, 5}, Shape{8, 4}>(
         problem, limits, context);

@@ -1,34 +1,31 @@
 #pragma once
 
-#include "algorithms/cholesky/resident.hpp"
 #include "algorithms/determinant.hpp"
-#include "algorithms/lu/resident.hpp"
 #include "algorithms/triangular/resident.hpp"
-#include "gpu/resident.hpp"
+#include "gpu/resident_inverse.hpp"
 #include "gpu/shared_factors.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
-/// One kernel serves every goal, since each copy of the factorisation takes minutes to build. The
-/// matrix, its factors and a result that is as large take the same shared memory in turn.
+/// Determinants and solutions. A matrix, its factors and a solution with many columns take the same
+/// shared memory in turn.
 template <class T, class Class>
 struct ResidentSystem {
   static constexpr int max_threads = resident_threads;
   static constexpr int size = Class::size;
   static constexpr int slots = Class::slots;
-  /// Whether a team's row of right-hand sides is enough to read straight from device memory.
-  static constexpr bool is_wide = Class::lanes * sizeof(T) >= 32 && Class::lanes * slots >= 4;
-  static constexpr int most_columns_by_rows = std::max(1, (size + 4) / 7);
+  /// The most right-hand sides that are staged and solved by rows. More go by columns.
+  static constexpr int few = size <= 16 ? 4 : 8;
   using Team = typename Class::Team;
+  using Lu = EliminationOf<T, Class>;
+  using Columns = FactorColumns<T, Class>;
   using Factors = SharedFactors<T, Class>;
-  using Rows = T[slots][size];
 
   StagedBatch staged;
   SharedTile<T> a_tile, x_tile;
   Transfer<T> a, b, x;
   SystemProblem problem;
-  int factors_offset;
-  bool overlays_x;
+  int pivot_rows_offset;
 
   MANYMAT_KERNEL_CODE void operator()() const {
     staged.load(a, b);
@@ -38,208 +35,185 @@ struct ResidentSystem {
   }
 
  private:
+  [[nodiscard]] MANYMAT_KERNEL_CODE int order() const { return Class::order(problem.a.rows); }
+
   MANYMAT_KERNEL_CODE void serve_member(int member) const {
     const Team team;
-    const Factors factors(factors_offset);
-    bool is_odd = false;
-    const int failure = factor(team, factors, a_tile[member], is_odd);
-    if (problem.goal == Goal::determinant) return find_determinant(team, factors, member, is_odd);
-    if (team.rank() == 0) staged.write_info(problem.info, member, failure);
-
-    for_each_line(team, [&](int, int i) MANYMAT_INLINE_LAMBDA {
-      if (i < problem.a.rows) factors.invert_diagonal(i);
-    });
-    team.sync();
-    if (problem.goal != Goal::inverse && problem.x.columns <= most_columns_by_rows) {
-      solve_few(team, factors, x_tile[member], failure);
-    } else {
-      solve_many(team, factors, member, failure);
-    }
-    team.sync();
-  }
-
-  /// Calls `visit(slot, number)` for this lane's rows or columns.
-  template <class Visit>
-  MANYMAT_KERNEL_CODE static void for_each_line(Team team, Visit visit) {
-    MANYMAT_UNROLL
-    for (int slot = 0; slot < slots; ++slot) visit(slot, slot * Class::lanes + team.rank());
-  }
-
-  [[nodiscard]] MANYMAT_KERNEL_CODE Divisions divisions() const {
-    return {problem.goal != Goal::solution, problem.goal != Goal::inverse};
-  }
-
-  /// Leaves L and U, L and L^H, or for an inverse U^T and L^T. Returns `info`.
-  MANYMAT_KERNEL_CODE int factor(Team team, Factors factors, Matrix<T, int> matrix,
-                                 bool& is_odd) const {
-    const int n = problem.a.rows;
     const bool is_positive = problem.goal == Goal::positive_solution;
-    Rows rows;
-    load_rows(team, rows, matrix, n, n);
-    if (Class::turns == 1) block_sync();
-    int positions[slots];
-    int failure = 0;
-    if (is_positive) {
-      failure = cholesky_resident(team, rows, n);
-      for_each_line(
-          team, [&](int slot, int i) MANYMAT_INLINE_LAMBDA { positions[slot] = i < n ? i : -1; });
-    } else {
-      failure = lu_resident(team, rows, positions, n, n,
-                            [&](int k, int row) MANYMAT_INLINE_LAMBDA { is_odd ^= row != k; });
-    }
+    const auto matrix = a_tile[member];
+    Lu lu(team, order());
+    if (is_positive) mirror_lower_triangle(team, matrix);
+    load_square(team, lu.rows, matrix, order());
+    Columns columns(pivot_rows_offset, matrix.data, order());
+    factor(lu, columns, is_positive);
+    if (problem.goal == Goal::determinant) return find_determinant(team, lu, member);
 
-    for_each_line(team, [&](int slot, int i) MANYMAT_INLINE_LAMBDA {
-      if (positions[slot] < 0) return;
-      factors.source(positions[slot]) = i;
-      if (problem.goal != Goal::inverse) factors.set_row(positions[slot], rows[slot]);
+    const int failure = lu.first_failure([&](T pivot) MANYMAT_INLINE_LAMBDA {
+      const bool is_usable =
+          real_part(pivot) > 0 && magnitude(pivot) <= std::numeric_limits<RealOf<T>>::max();
+      return is_positive ? !is_usable : magnitude(pivot) == 0;
     });
-    team.sync();
-    if (is_positive || problem.goal == Goal::inverse) {
-      for_each_line(team, [&](int slot, int) MANYMAT_INLINE_LAMBDA {
-        const int end = is_positive || positions[slot] < 0 ? positions[slot] : size;
-        MANYMAT_UNROLL
-        for (int j = 0; j < size; ++j) {
-          if (j < end)
-            factors.at(j, positions[slot]) =
-                select(is_positive, conjugate(rows[slot][j]), rows[slot][j]);
-        }
-      });
-      team.sync();
+    if (team.rank() == 0) staged.write_info(problem.info, member, failure);
+    if (problem.x.columns == 1) {
+      solve_few<1>(team, lu, columns, x_tile[member], failure);
+    } else if (size <= few || problem.x.columns <= few) {
+      solve_few<(sizeof(T) < 16 ? 4 : 2)>(team, lu, columns, x_tile[member], failure);
+    } else if constexpr (size > few) {
+      solve_many(team, lu, columns, member, failure);
     }
-    return failure;
   }
 
-  MANYMAT_KERNEL_CODE void find_determinant(Team team, Factors factors, int member,
-                                            bool is_odd) const {
-    ScaledProduct<T> product{};
-    for_each_line(team, [&](int slot, int i) MANYMAT_INLINE_LAMBDA {
-      const auto pivot = ScaledProduct<T>::of(i < problem.a.rows ? factors.at(i, i) : one<T>());
-      product = slot == 0 ? pivot : product * pivot;
+  MANYMAT_KERNEL_CODE void mirror_lower_triangle(Team team, Matrix<T, int> matrix) const {
+    MANYMAT_NO_UNROLL
+    for (int i = 0; i < order(); ++i) {
+      MANYMAT_NO_UNROLL
+      for (int j = team.rank(); j <= i; j += Class::lanes) {
+        const T entry = matrix(i, j);
+        matrix.set(j, i, select(i == j, from_parts<T>(real_part(entry)), conjugate(entry)));
+      }
+    }
+    team.sync();
+  }
+
+  /// Without exchanges, this is Cholesky's factorisation less its square roots.
+  MANYMAT_KERNEL_CODE void factor(Lu& lu, Columns& columns, bool is_positive) const {
+    constexpr int together = Columns::steps_per_width;
+    const int widths = (order() - 1) / together + 1;
+    unrolled<(size - 1) / together + 1>(widths, [&](auto number) MANYMAT_INLINE_LAMBDA {
+      const int first = number * together;
+      const int count = together == 1 ? 1 : smaller(together, order() - first);
+      Columns::for_each_step(count, [&](int step) MANYMAT_INLINE_LAMBDA {
+        const int k = first + step;
+        const int row = is_positive ? k : lu.best_row();
+        columns.set_pivot_row(k, row);
+        lu.factor_column(k, row, size - first, [&](int slot, T entry) MANYMAT_INLINE_LAMBDA {
+          if (together == 1 || problem.goal != Goal::determinant) columns.set_entry(slot, k, entry);
+        });
+      });
     });
+  }
+
+  MANYMAT_KERNEL_CODE void find_determinant(Team team, const Lu& lu, int member) const {
+    auto product = ScaledProduct<T>::of(lu.pivots[0]);
+    MANYMAT_UNROLL
+    for (int slot = 1; slot < slots; ++slot)
+      product = product * ScaledProduct<T>::of(lu.pivots[slot]);
     MANYMAT_NO_UNROLL
     for (int distance = 1; distance < Class::lanes; distance *= 2) {
       const int partner = team.rank() ^ distance;
       product = product * ScaledProduct<T>{team.broadcast(product.mantissa, partner),
                                            team.broadcast(product.exponent, partner)};
     }
-    product.mantissa = select(is_odd, -product.mantissa, product.mantissa);
+    product.mantissa = select(lu.is_odd_permutation(), -product.mantissa, product.mantissa);
     if (team.rank() == 0 && member < staged.members().count) {
       write_determinant(product, problem.x, problem.logarithm, staged.batch,
                         staged.members().first + member);
     }
   }
 
-  MANYMAT_KERNEL_CODE void solve_few(Team team, Factors factors, Matrix<T, int> sides,
-                                     int failure) const {
-    const int n = problem.a.rows;
+  template <int Width>
+  MANYMAT_KERNEL_CODE void solve_few(Team team, const Lu& lu, const Columns& columns,
+                                     Matrix<T, int> sides, int failure) const {
+    const int count = Width == 1 ? 1 : problem.x.columns;
     MANYMAT_NO_UNROLL
-    for (int j = 0; j < problem.x.columns; ++j) {
-      T column[slots];
-      for_each_line(team, [&](int slot, int i) MANYMAT_INLINE_LAMBDA {
-        column[slot] = sides(factors.source(smaller(i, n - 1)), j);
+    for (int first = 0; first < count; first += Width) {
+      T lines[slots][Width];
+      lu.for_each_row([&](int slot, int i) MANYMAT_INLINE_LAMBDA {
+        MANYMAT_UNROLL
+        for (int j = 0; j < Width; ++j) {
+          lines[slot][j] = sides(smaller(i, order() - 1), smaller(first + j, count - 1));
+        }
       });
       team.sync();
-      solve_by_rows<size>(team, column, n, divisions(), factors,
-                          [&](int i) MANYMAT_INLINE_LAMBDA { return factors.divisor(i); });
-      for_each_line(team, [&](int slot, int i) MANYMAT_INLINE_LAMBDA {
-        if (i < n) sides.set(i, j, select(failure != 0, not_a_number<T>(), column[slot]));
+      solve_by_rows(lu, columns, lines, order());
+      lu.for_each_row([&](int slot, int) MANYMAT_INLINE_LAMBDA {
+        MANYMAT_UNROLL
+        for (int j = 0; j < Width; ++j) {
+          if (lu.steps[slot] == Lu::absent || first + j >= count) continue;
+          sides.set(lu.steps[slot], first + j,
+                    select(failure != 0, not_a_number<T>(), lines[slot][j]));
+        }
       });
     }
   }
 
-  MANYMAT_KERNEL_CODE void solve_many(Team team, Factors factors, int member, int failure) const {
-    const int n = problem.a.rows;
-    const int columns = problem.x.columns;
-    const bool inverts = problem.goal == Goal::inverse;
-    // Only the last row of a class can be missing.
-    const auto source = [&](int i) MANYMAT_INLINE_LAMBDA {
-      return factors.source(i < size - 1 ? i : n - 1);
+  MANYMAT_KERNEL_CODE void solve_many(Team team, Lu& lu, const Columns& columns, int member,
+                                      int failure) const {
+    const int n = order();
+    const int count = problem.x.columns;
+    // Only the last row and column of a class can be missing.
+    const auto is_there = [&](int i) MANYMAT_INLINE_LAMBDA { return i < size - 1 || n == size; };
+    auto& lines = lu.rows;
+    const auto for_each_entry = [&](auto visit) MANYMAT_INLINE_LAMBDA {
+      MANYMAT_UNROLL
+      for (int k = 0; k < size; ++k) {
+        lu.for_each_row([&](int slot, int line)
+                            MANYMAT_INLINE_LAMBDA { visit(lines[slot][k], slot, line, k); });
+      }
     };
-    MANYMAT_NO_UNROLL
-    for (int first = 0; first < columns; first += Class::lanes * slots) {
-      Rows lines;
-      const auto load = [&](auto entry) MANYMAT_INLINE_LAMBDA {
-        MANYMAT_UNROLL
-        for (int i = 0; i < size; ++i) {
-          for_each_line(team, [&](int slot, int j) MANYMAT_INLINE_LAMBDA {
-            lines[slot][i] = entry(i, smaller(first + j, columns - 1));
-          });
-        }
-      };
-      if (inverts) {
-        load([](int i, int j) MANYMAT_INLINE_LAMBDA { return select(i == j, one<T>(), T{}); });
-      } else if constexpr (is_wide) {
-        const BlockMembers members = staged.members();
-        const auto sides = input_member<T>(problem.b, staged.batch,
-                                           members.first + smaller(member, members.count - 1));
-        load([&](int i, int j) MANYMAT_INLINE_LAMBDA { return sides(source(i), j); });
-      } else {
-        load([&](int i, int j) MANYMAT_INLINE_LAMBDA { return x_tile[member](source(i), j); });
-      }
-      solve_by_columns(lines, n, divisions(), factors,
-                       [&](int i) MANYMAT_INLINE_LAMBDA { return factors.divisor(i); });
 
-      // The columns of an inverse's transpose have their rows exchanged afterwards. Those are
-      // packed into registers, since x is about to take the factors' place.
-      std::uint32_t targets[(size + 3) / 4] = {};
-      MANYMAT_UNROLL
-      for (int i = 0; i < size; ++i) targets[i / 4] |= (inverts ? source(i) : i) << i % 4 * 8;
-      if (overlays_x)
-        block_sync();
-      else
-        team.sync();
-      const auto result = inverts ? x_tile[member].transposed() : x_tile[member];
-      MANYMAT_UNROLL
-      for (int i = 0; i < size; ++i) {
-        const auto row = result.from(static_cast<int>(targets[i / 4] >> i % 4 * 8 & 0xFF), first);
-        for_each_line(team, [&](int slot, int j) MANYMAT_INLINE_LAMBDA {
-          if ((i < size - 1 || n == size) && first + j < columns) {
-            row.set(0, j, select(failure != 0, not_a_number<T>(), lines[slot][i]));
-          }
-        });
-      }
-    }
+    for_each_entry([&](T& entry, int slot, int, int k) MANYMAT_INLINE_LAMBDA {
+      entry = is_there(k) ? columns.entry(slot, k) : T{};
+    });
+    block_sync();
+    const Factors factors;
+    lu.for_each_row([&](int slot, int) MANYMAT_INLINE_LAMBDA {
+      if (lu.steps[slot] != Lu::absent)
+        factors.set_row(lu.steps[slot], lines[slot], lu.pivots[slot]);
+    });
+    team.sync();
+
+    // Each lane now takes columns of b, whose rows are long enough to read from device memory.
+    const BlockMembers members = staged.members();
+    const auto sides = input_member<T>(problem.b, staged.batch,
+                                       members.first + smaller(member, members.count - 1));
+    for_each_entry([&](T& entry, int, int j, int i) MANYMAT_INLINE_LAMBDA {
+      entry = is_there(i) ? sides(columns.pivot_row(i), smaller(j, count - 1)) : T{};
+    });
+    solve_by_columns(factors, lines, n);
+    block_sync();
+    for_each_entry([&](T& entry, int, int j, int i) MANYMAT_INLINE_LAMBDA {
+      if (is_there(i) && j < count)
+        x_tile[member].set(i, j, select(failure != 0, not_a_number<T>(), entry));
+    });
   }
 };
 
 template <class T, class Class>
-void run_resident(const SystemProblem& problem, const Context& context) {
+void run_resident_system(const SystemProblem& problem, const Context& context) {
   using Kernel = ResidentSystem<T, Class>;
   const Batch& batch = problem.batch;
-  const bool is_determinant = problem.goal == Goal::determinant;
-  const bool stages_b = problem.b.data != nullptr &&
-                        (!Kernel::is_wide || problem.x.columns <= Kernel::most_columns_by_rows);
-  // The smallest classes take several turns, and so cannot give their tiles away.
-  const bool overlays_a = Class::turns == 1;
-  const bool overlays_x = overlays_a && !stages_b;
+  const bool has_x = problem.right_hand_sides() > 0;
+  const bool has_many = problem.right_hand_sides() > Kernel::few;
   auto a_tile = SharedTile<T>::like(problem.a);
-  auto x_tile = is_determinant ? SharedTile<T>{} : SharedTile<T>::like(problem.x);
-  int factors_offset = 0;
+  auto x_tile = has_x ? SharedTile<T>::like(problem.x) : SharedTile<T>{};
+  int pivot_rows_offset = 0;
   const auto [members, threads, shared_bytes] = shape_resident_block_with<Class>(
       query_limits(context.device.index), [&](int start, int count) {
         const int after_a = place_tiles(start, count, a_tile);
-        factors_offset = overlays_a ? start : after_a;
-        const int end =
-            std::max(after_a, factors_offset + count / Class::turns * Kernel::Factors::bytes);
-        return std::max(end, place_tiles(overlays_x ? start : end, count, x_tile));
+        pivot_rows_offset =
+            std::max({after_a, place_tiles(has_many ? start : after_a, count, x_tile),
+                      has_many ? count * Kernel::Factors::bytes : 0});
+        return pivot_rows_offset + count * Kernel::Columns::bytes;
       });
   const Kernel kernel{
       {batch, 0, members},
       a_tile,
       x_tile,
       {problem.a, batch, a_tile, members},
-      stages_b ? Transfer<T>(problem.b, batch, x_tile, members) : Transfer<T>(),
-      is_determinant ? Transfer<T>() : Transfer<T>(problem.x, batch, x_tile, members),
+      has_x && !has_many ? Transfer<T>(problem.b, batch, x_tile, members) : Transfer<T>(),
+      has_x ? Transfer<T>(problem.x, batch, x_tile, members) : Transfer<T>(),
       problem,
-      factors_offset,
-      overlays_x};
+      pivot_rows_offset};
   launch_staged(kernel, threads, shared_bytes, context);
 }
 
 template <class T>
 void run(const SystemProblem& problem, const Context& context) {
-  with_size_class<T, LuTuning<T>>(
-      problem.a.rows, [&]<class Class>(Class) { run_resident<T, Class>(problem, context); });
+  with_size_class<T, EliminationTuning<T>>(problem.a.rows, [&]<class Class>(Class) {
+    (problem.goal == Goal::inverse ? run_resident_inverse<T, Class>
+                                   : run_resident_system<T, Class>)(problem, context);
+  });
 }
 
 }  // namespace manymat::MANYMAT_TARGET
