@@ -10,6 +10,7 @@ namespace {
 
 Status call(Task task, bool in_place, const Context& on) {
   const bool is_solve = task.op >= Op::trsm && task.op <= Op::solve_pos;
+  if (in_place && task.factors_first()) task.a = task.second;
   if (in_place && task.op != Op::matmul && task.op != Op::det) {
     (is_solve ? task.b : task.a) = task.result;
   }

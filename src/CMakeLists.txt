@@ -94,7 +94,7 @@ foreach(language IN LISTS MANYMAT_GPU_BACKENDS)
     COMPILE_DEFINITIONS "${MANYMAT_${language}_DEFINITIONS}")
   target_sources(manymat_${name}_kernels PRIVATE ${device_source})
   target_compile_options(manymat_${name}_kernels PRIVATE
-    $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all>")
   add_library(manymat_${name} MODULE)
   set_target_properties(manymat_${name} PROPERTIES LINKER_LANGUAGE ${language})
   target_link_libraries(manymat_${name} PRIVATE manymat_${name}_kernels)

@@ -78,10 +78,24 @@ struct ScaledProduct {
 template <class View, class Pivots, class V = typename View::Value>
 MANYMAT_KERNEL_CODE ScaledProduct<V> determinant_of(View lu, Pivots pivot_of, int n) {
   const auto factor = [&](int k) MANYMAT_INLINE_LAMBDA {
-    return ScaledProduct<V>::of(select(pivot_of(k) != k, -lu(k, k), lu(k, k)));
+    return select(pivot_of(k) != k, -lu(k, k), lu(k, k));
   };
-  ScaledProduct<V> product = n > 0 ? factor(0) : ScaledProduct<V>{one<V>()};
-  for (int k = 1; k < n; ++k) product = product * factor(k);
+  if (n == 0) return {one<V>()};
+  // Nearly always nothing needs scaling, and one look at the extremes shows it.
+  V plain = factor(0);
+  RealOf<V> least = magnitude(plain);
+  RealOf<V> most = least;
+  for (int k = 1; k < n; ++k) {
+    plain = plain * factor(k);
+    least = smaller(smaller(magnitude(lu(k, k)), magnitude(plain)), least);
+    most = larger(larger(magnitude(lu(k, k)), magnitude(plain)), most);
+  }
+  if (!any_lane((least < 1 / safe_limit<V>) | (most > safe_limit<V>))) [[likely]] {
+    return {plain};
+  }
+  auto product = ScaledProduct<V>::of(factor(0));
+  MANYMAT_NO_UNROLL
+  for (int k = 1; k < n; ++k) product = product * ScaledProduct<V>::of(factor(k));
   return product;
 }
 

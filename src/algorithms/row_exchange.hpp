@@ -12,6 +12,7 @@ namespace manymat::MANYMAT_TARGET {
 template <class Team, class View>
 MANYMAT_KERNEL_CODE void exchange_rows(Team& team, View a, int row, int other, int /*lowest*/,
                                        int /*rows*/, int columns) {
+  if (other == row) return;
   for (int j = team.rank(); j < columns; j += team.size()) {
     const auto kept = a(row, j);
     a.set(row, j, a(other, j));

@@ -91,10 +91,18 @@ class FixedGroup {
       : batch_(batch),
         first_(first),
         count_(static_cast<int>(smaller<Offset>(lanes, end - first))),
-        is_in_place_(is_dense && count_ == lanes) {}
+        is_in_place_(is_dense && count_ == lanes),
+        is_on_one_axis_(!is_dense && count_ == lanes &&
+                        first % batch.extents[0] + lanes <= batch.extents[0]) {}
 
   template <int Rows, int Columns>
   [[nodiscard]] MANYMAT_INLINE Tile<Value, Rows, Columns> load(const Operand& operand) const {
+    if (is_on_one_axis_ && operand.batch_strides[0] == 0) [[unlikely]] {
+      const T* const member = operand.member<T>(batch_, first_);
+      return Tile<Value, Rows, Columns>::load([&](int i, int j) MANYMAT_INLINE_LAMBDA {
+        return in_every_lane(member[i * Columns + j]);
+      });
+    }
     RealOf<Value> reals[Rows * Columns * parts];
     read<T>(operand, reals);
     return Tile<Value, Rows, Columns>::load([&](int i, int j) MANYMAT_INLINE_LAMBDA {
@@ -144,12 +152,17 @@ class FixedGroup {
   using Narrow = Vector<std::int32_t, lanes>;
 
   /// Where the group's members lie one after another, or else null.
-  template <int MemberBytes>
+  template <class Element, int MemberBytes>
   [[nodiscard]] MANYMAT_INLINE char* run_of(const Operand& operand) const {
-    if (!is_in_place_ && (count_ < lanes || !operand.is_dense(batch_))) [[unlikely]] {
+    char* start = nullptr;
+    if (is_in_place_) [[likely]] {
+      start = static_cast<char*>(operand.data) + first_ * MemberBytes;
+    } else if (is_on_one_axis_ && !operand.indirect &&
+               operand.batch_strides[0] == MemberBytes / sizeof(Element)) {
+      start = reinterpret_cast<char*>(operand.member<Element>(batch_, first_));
+    } else {
       return nullptr;
     }
-    char* const start = static_cast<char*>(operand.data) + first_ * MemberBytes;
     prefetch_ahead<lanes * MemberBytes>(start);
     return start;
   }
@@ -157,7 +170,7 @@ class FixedGroup {
   template <class Element, class V, int Count>
   MANYMAT_INLINE void read(const Operand& operand, V (&vectors)[Count]) const {
     constexpr int member_bytes = sizeof vectors / lanes;
-    const char* from = run_of<member_bytes>(operand);
+    const char* from = run_of<Element, member_bytes>(operand);
     // Other members go through the same code, so that they get the same bits.
     char gathered[sizeof vectors];
     if (from == nullptr) [[unlikely]] {
@@ -171,7 +184,7 @@ class FixedGroup {
   template <class Element, class V, int Count>
   MANYMAT_INLINE void write(const Operand& operand, V (&vectors)[Count]) const {
     constexpr int member_bytes = sizeof vectors / lanes;
-    char* const to = run_of<member_bytes>(operand);
+    char* const to = run_of<Element, member_bytes>(operand);
     char gathered[sizeof vectors];
     char* const whole = to == nullptr ? gathered : to;
     transpose_members<true>(vectors);
@@ -214,6 +227,7 @@ class FixedGroup {
   Offset first_;
   int count_;
   bool is_in_place_;
+  bool is_on_one_axis_;  ///< Not that, but whole, and evenly spaced in each operand.
 };
 
 /// The operands of a call, if fixed groups can take them.

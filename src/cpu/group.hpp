@@ -82,10 +82,14 @@ class Group {
     return matrix;
   }
 
-  /// The same for a matrix that is only read. If the batch shares it, a thread loads it once.
+  /// Whether the batch shares an operand, which this thread's first group has then loaded.
+  [[nodiscard]] bool still_has(const Operand& operand) const {
+    return first_ > traffic_.first_member() && operand.is_shared(batch_);
+  }
+
+  /// `load`, for a matrix that is only read.
   View load_for_reading(const Operand& operand, const TransferPlan& plan) {
-    const bool is_there = first_ > traffic_.first_member() && operand.is_shared(batch_);
-    return is_there ? at(plan.placement) : load(operand, plan);
+    return still_has(operand) ? at(plan.placement) : load(operand, plan);
   }
 
   void store(const Operand& operand, const TransferPlan& plan) {

@@ -69,7 +69,7 @@ MANYMAT_INLINE void exchange_rows(Team& team, View a, int row, Index other, int 
     // Only fixed groups work without traffic to pace, and their matrices are in registers.
     for (int j = 0; j < columns; ++j)
       exchange_by_selects<1>(a.from(0, j), row, other, lowest, rows);
-  } else {
+  } else if (any_lane(other != row)) {
     constexpr int parts = sizeof(typename View::Value) / sizeof(Index);
     team.pace(columns * smaller<int>(2 * (rows - lowest), sizeof(Index) / sizeof(other[0])) /
               parts);

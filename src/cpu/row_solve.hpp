@@ -77,6 +77,14 @@ class RowSolve {
     if (count.pieces == 0) return;
     const int n = problem_.a.rows;
     traffic.pace(2 * n * count.pieces);
+    // Rows that lie far apart are more streams than the core follows.
+    constexpr Offset far_bytes = 4096;
+    for (int i = 0; i < n && matrix.row_stride * Offset{sizeof(T)} >= far_bytes; ++i) {
+      for (int piece = 0; piece < widest; ++piece) {
+        prefetch_to_second_level(reinterpret_cast<const char*>(matrix.address(i, 0)) +
+                                 (2 * widest + piece) * pack_bytes);
+      }
+    }
     Sizes<widest>::with(count.pieces, [&](auto width) MANYMAT_INLINE_LAMBDA {
       for (int i = 0; i < n; ++i) visit(RowRuns<T, width * pack_bytes>{matrix, count.last}, i);
     });

@@ -118,9 +118,8 @@ class Transfer {
   }
 
   MANYMAT_KERNEL_CODE void start_load(const Batch& batch, BlockMembers members) const {
-    const bool through_l1 = through_l1_;
     for_each_piece(batch, loaded(members),
-                   [=](auto* shared, const auto* global) MANYMAT_INLINE_LAMBDA {
+                   [](auto* shared, const auto* global, bool through_l1) MANYMAT_INLINE_LAMBDA {
                      if constexpr (sizeof *shared < 4) {
                        *shared = *global;
                      } else if (through_l1) {
@@ -132,9 +131,9 @@ class Transfer {
   }
 
   MANYMAT_KERNEL_CODE void store(const Batch& batch, BlockMembers members) const {
-    for_each_piece(batch, members, [](const auto* shared, auto* global) MANYMAT_INLINE_LAMBDA {
-      *global = *shared;
-    });
+    for_each_piece(batch, members,
+                   [](const auto* shared, auto* global, bool)
+                       MANYMAT_INLINE_LAMBDA { *global = *shared; });
   }
 
   /// Applies lazy conjugation and negation to a loaded tile.
@@ -172,7 +171,6 @@ class Transfer {
     piece_ = are_lines_runs && is_aligned ? per_chunk : 1;
     per_line_ = FastDivisor(lines_.columns);
     per_member_ = FastDivisor(elements_);
-    through_l1_ = true;
   }
 
   template <class Move>
@@ -190,40 +188,55 @@ class Transfer {
       MANYMAT_UNROLL_COPY
       for (int i = thread_index(); i < chunks; i += block_size()) {
         const int place = i + per_line_.divide(i) * line_gap_ + per_member_.divide(i) * member_gap_;
-        move(reinterpret_cast<Chunk*>(tile) + place, reinterpret_cast<Chunk*>(global) + i);
+        move(reinterpret_cast<Chunk*>(tile) + place, reinterpret_cast<Chunk*>(global) + i,
+             through_l1_);
       }
       // Only tiles without gaps can end inside a chunk.
       const int rest = chunks * static_cast<int>(per_chunk) + thread_index();
-      if (per_chunk > 1 && rest < total) move(tile + rest, global + rest);
+      if (per_chunk > 1 && rest < total) move(tile + rest, global + rest, true);
       return;
     }
-    // An address takes divisions. So each lane finds one member's, and its team passes them round.
+    if (sizeof(T) < chunk_bytes && piece_ > 1) {
+      for_each_scattered_piece<Chunk>(batch, members, move);
+    } else {
+      for_each_scattered_piece<Element>(batch, members, move);
+    }
+  }
+
+  /// An address takes divisions. So each of a team's lanes finds one member's, and they pass them
+  /// round. A lane moves the same piece of each member, and so finds that once too.
+  template <class Piece, class Move>
+  MANYMAT_KERNEL_CODE void for_each_scattered_piece(const Batch& batch, BlockMembers members,
+                                                    Move move) const {
     constexpr int lanes = 32;
-    const int lane = thread_index() % lanes;
+    constexpr int width = sizeof(Piece) / sizeof(T);
+    const int lane = thread_index() & (lanes - 1);
     const int teams = block_size() / lanes;
     const int share = smaller(lanes, (members.count + teams - 1) / teams);
+    const int together = larger(per_member_.divide(lanes * width), 1);
+    const int lane_member = per_member_.divide(lane * width);
     MANYMAT_NO_UNROLL
     for (int round = 0; round < members.count; round += teams * share) {
       const int first = round + thread_index() / lanes * share;
-      const int count = smaller(share, members.count - first);
       const auto own = reinterpret_cast<unsigned long long>(
-          lines_.member<Element>(batch, members.first + smaller(first + lane, members.count - 1)));
+          lines_.member<T>(batch, members.first + smaller(first + lane, members.count - 1)));
       MANYMAT_NO_UNROLL
-      for (int start = 0; start < share * elements_; start += lanes * piece_) {
-        const int member = per_member_.divide(start + lane * piece_);
-        const int i = start + lane * piece_ - member * elements_;
+      for (int start = 0; start < elements_; start += lanes * width) {
+        const int i = start + lane * width - lane_member * elements_;
         const int line = per_line_.divide(i);
         const int position = i - line * lines_.columns;
-        // NOLINTNEXTLINE(performance-no-int-to-ptr)
-        auto* global = reinterpret_cast<Element*>(shuffle(own, member % lanes, lanes));
-        if (member >= count) continue;
-        global += line * lines_.row_stride + position * lines_.column_stride;
-        Element* const shared = tile + ((first + member) * tile_.member_stride +
-                                        line * tile_.row_stride + position * tile_.column_stride);
-        if (sizeof(T) < chunk_bytes && piece_ > 1) {
-          move(reinterpret_cast<Chunk*>(shared), reinterpret_cast<Chunk*>(global));
-        } else {
-          move(shared, global);
+        const Offset bytes =
+            (line * lines_.row_stride + position * lines_.column_stride) * Offset{sizeof(T)};
+        T* shared = tile_[first + lane_member].address(line, position);
+        const bool has_piece = i < elements_ && lane_member < together;
+        const int end = has_piece ? smaller(share, members.count - first) : 0;
+        MANYMAT_UNROLL_COPY
+        for (int member = 0; member < share;
+             member += together, shared += together * tile_.member_stride) {
+          const auto global = shuffle(own, (member + lane_member) & (lanes - 1), lanes) + bytes;
+          if (member + lane_member >= end) continue;
+          // NOLINTNEXTLINE(performance-no-int-to-ptr)
+          move(reinterpret_cast<Piece*>(shared), reinterpret_cast<Piece*>(global), true);
         }
       }
     }

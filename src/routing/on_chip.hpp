@@ -12,11 +12,16 @@ namespace manymat {
 /// Up to this many rows and columns, a factorisation is in registers and needs no workspace.
 inline constexpr int largest_resident_size = 32;
 
+inline constexpr int few_right_hand_sides = 4;
+
 /// Whether a system is factored and solved in registers. More right-hand sides would crowd shared
 /// memory, and are enough to pay for a second kernel.
 constexpr bool is_resident_system(Offset n, Offset columns) {
-  return n <= largest_resident_size && columns <= std::max<Offset>(n, 4);
+  return n <= largest_resident_size && columns <= std::max<Offset>(n, few_right_hand_sides);
 }
+
+/// A product with so few results for each member has lanes share the terms of a long sum.
+inline constexpr int most_long_sums = 16;
 
 /// What moves between device and shared memory in one instruction.
 inline constexpr int chunk_bytes = 16;

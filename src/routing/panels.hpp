@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <limits>
+#include <optional>
 
 #include "routing/problem.hpp"
 
@@ -53,7 +55,29 @@ inline MatmulProblem transposed(MatmulProblem problem) {
   return problem;
 }
 
-/// The same for a product, across the longer side of c.
+/// Where each matrix serves a run of vectors, the product that has each run as a matrix.
+inline std::optional<MatmulProblem> with_vectors_joined(MatmulProblem problem) {
+  if (problem.c.rows == 1 && problem.b.batch_strides[0] == 0) problem = transposed(problem);
+  auto& [batch, a, b, c, alpha, beta] = problem;
+  const Offset vectors = batch.extents[0];
+  if (batch.rank == 1 || c.columns != 1 || a.batch_strides[0] != 0 || b.indirect || c.indirect ||
+      vectors > std::numeric_limits<int>::max()) {
+    return std::nullopt;
+  }
+  for (Operand* joined : {&b, &c}) {
+    joined->columns = static_cast<int>(vectors);
+    joined->column_stride = joined->batch_strides[0];
+  }
+  for (Operand* each : {&a, &b, &c}) {
+    *std::shift_left(each->batch_strides, each->batch_strides + max_batch_axes, 1) = 0;
+  }
+  *std::shift_left(batch.extents, batch.extents + max_batch_axes, 1) = 1;
+  --batch.rank;
+  batch.count /= vectors;
+  return problem;
+}
+
+/// Panels for a product, across the longer side of c.
 template <class Run>
 bool run_in_panels(const MatmulProblem& whole, int width, Run run) {
   const bool is_tall = whole.c.rows > whole.c.columns;

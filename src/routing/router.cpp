@@ -34,6 +34,9 @@ class Router {
     }
 
     const bool allows_native = !costs_->rejects(workload_, Provider::native);
+    if (allows_native && workload_.is_skinny()) {
+      return explained({}, "it spreads a member's one long side over the card");
+    }
     const ShapeCosts* const measured = costs_->nearest(workload_);
     if (const auto route = measured != nullptr ? cheapest(*measured) : std::nullopt) {
       return explained({*route, allows_native}, "it is the cheapest", measured);

@@ -57,6 +57,21 @@ struct Workload {
     return shape.rows == 0 || shape.columns == 0 || (task == Task::matmul && shape.depth == 0);
   }
 
+  /// Whether native kernels spread one long side over the card. Costs are measured for no such
+  /// shape.
+  [[nodiscard]] bool is_skinny() const {
+    constexpr int long_side = 4096;
+    const auto [m, n, k] = shape;
+    const bool has_panels =
+        std::max(std::min(m, n), k) <= largest_resident_size && std::max(m, n) > long_side;
+    if (task == Task::lu_solve || task == Task::solve_triangular) return has_panels && n > m;
+    // A sum has at most a block, so the longest need company.
+    const Offset sums = Offset{m} * n;
+    const bool has_long_sums =
+        sums <= most_long_sums && k >= 256 && (k <= 8 * long_side || count >= 128 / sums);
+    return task == Task::matmul && (has_panels || has_long_sums);
+  }
+
   /// In native kernels, if it is row-major.
   [[nodiscard]] bool is_on_chip() const {
     const auto [m, n, k] = shape;

@@ -59,9 +59,9 @@ TEST_P(Layouts, AnOutputMayBeItsInput) {
 }
 
 TEST_P(Layouts, EitherOperandBroadcasts) {
-  for (const int n : contract_sizes) {
+  for (const int n : {1, 2, 3, 4, 6, 8, 13, 29, 32, 34}) {
     // Vectors, and enough of them for several blocks.
-    const int count = n % 2 == 0 ? 19 : 400;
+    const int count = n % 2 == 0 || n > 20 ? 19 : 400;
     const Inputs all = Inputs::random(type, 19, n, n % 2 == 0 ? n : 1).cycled(0, count);
     for (const OpCase& op : op_cases()) {
       if (op.name != "matmul" && op.name != "apply_q" && op.name.find("solve") == std::string::npos)

@@ -43,7 +43,7 @@ TEST_P(LuSolve, PivotsAtTwoByTwo) {
 }
 
 TEST_P(LuSolve, FlagsASingularFactorAndAPivotThatIsNoRow) {
-  for (const int n : {3, 16, 33, 260}) {
+  for (const int n : {3, 16, 30, 33, 260}) {
     Results factors = lapack::lu_factor(type, random_batch(type, 5, n, n));
     factors.first[0](1, 1) = factors.first[0](n - 1, n - 1) = 0;
     factors.second[1](0, 2) = n;
@@ -51,7 +51,7 @@ TEST_P(LuSolve, FlagsASingularFactorAndAPivotThatIsNoRow) {
     factors.second[3](0, 1) = std::numeric_limits<std::int32_t>::min();
     for (const Transpose transpose : transposes) {
       const Results results = Runner{target, type}.lu_solve(
-          factors.first, factors.second, random_batch(type, 5, n, 2), {transpose});
+          factors.first, factors.second, random_batch(type, 5, n, 1 + n % 2), {transpose});
       EXPECT_EQ(results.info, (std::vector{2, -3, -1, -2, 0})) << n;
       for (int i = 0; i < 4; ++i) EXPECT_TRUE(is_all_nan(results.first[i]));
       EXPECT_TRUE(is_finite(results.first[4]));

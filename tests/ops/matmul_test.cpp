@@ -45,6 +45,9 @@ TEST_P(Matmul, TakesMembersOfManyBlocks) {
 TEST_P(Matmul, TakesVerySkinnyMembers) {
   for (const auto& [m, depth, n] : {std::tuple{3, 3, 9001},
                                     {9001, 4, 2},
+                                    {999, 4, 3},
+                                    {999, 2, 3},
+                                    {3, 4, 1},
                                     {300, 60, 1},
                                     {1, 60, 300},
                                     {2, 9001, 3},
@@ -53,6 +56,32 @@ TEST_P(Matmul, TakesVerySkinnyMembers) {
     for (const Layout layout : {Layout::row_major, Layout::column_major}) {
       if (depth < 1000 || !target.is_vendor())
         check_product({target, type, layout}, 2, m, depth, n);
+    }
+  }
+}
+
+/// a (3, 1) meets vectors (3, count), as columns on its right and as rows on its left.
+TEST_P(Matmul, TakesARunOfVectorsForEachMatrix) {
+  for (const auto& [n, count] : {std::pair{3, 7}, {3, 3001}, {6, 50}}) {
+    const Matrices matrices = random_batch(type, 3, n, n, 1);
+    const Matrices vectors = random_batch(type, 3 * count, n, 1, 2);
+    const Array a(target, type, matrices, Layout::row_major);
+    const Array b(target, type, vectors, Layout::row_major);
+    Matrices expected;
+    for (int i = 0; i < 3 * count; ++i) expected.push_back(matrices[i / count] * vectors[i]);
+    for (const bool is_turned : {false, true}) {
+      const Array c(target, type, 3 * count, n, 1, Layout::row_major);
+      const auto view = [&](const Array& x) {
+        const View grouped = in_groups(x.view(), 3);
+        return is_turned ? grouped.transposed() : grouped;
+      };
+      require_ok(
+          matmul(view(is_turned ? b : a), view(is_turned ? a : b), view(c), {}, target.context));
+      const Matrices got = c.read();
+      for (int i = 0; i < 3 * count; ++i) {
+        const Matrix bound = absolute(matrices[i / count]) * absolute(vectors[i]);
+        ASSERT_LT(elementwise_ratio(type, got[i], expected[i], bound), ratio_limit) << i;
+      }
     }
   }
 }

@@ -93,16 +93,7 @@ TEST_P(Solve, FactorsSharedMatricesInChunks) {
     const Matrices sides = random_batch(type, 150, n, 1);
     const Array a(target, type, values, Layout::pointers);
     const Array b(target, type, sides, Layout::row_major);
-    const auto in_three = [](View view) {
-      const std::int64_t each = view.shape[0] / 3;
-      ++view.rank;
-      std::shift_right(view.shape.begin(), view.shape.end(), 1);
-      std::shift_right(view.strides.begin(), view.strides.end(), 1);
-      view.shape[0] = 3;
-      view.shape[1] = each;
-      view.strides[0] = each * view.strides[1];
-      return view;
-    };
+    const auto in_three = [](const View& view) { return in_groups(view, 3); };
     for (const Structure structure : structures) {
       const Array x(target, type, 150, n, 1, Layout::row_major);
       const Array info(target, DataType::int32, 150, 1, 1, Layout::row_major, 0);

@@ -30,6 +30,16 @@ std::array<std::int64_t, 3> strides_of(Layout layout, std::int64_t count, std::i
 
 }  // namespace
 
+View in_groups(View view, int groups) {
+  ++view.rank;
+  std::shift_right(view.shape.begin(), view.shape.end(), 1);
+  std::shift_right(view.strides.begin(), view.strides.end(), 1);
+  view.shape[0] = groups;
+  view.shape[1] /= groups;
+  view.strides[0] = view.shape[1] * view.strides[1];
+  return view;
+}
+
 Array::Array(const Target& target, DataType type, int count, int rows, int columns, Layout layout,
              int core_rank)
     : target_(target),

@@ -26,6 +26,9 @@ inline constexpr std::array input_layouts = {
     Layout::column_major, Layout::padded,   Layout::shifted,    Layout::reversed, Layout::spread,
     Layout::batch_last,   Layout::pointers, Layout::conjugated, Layout::negated};
 
+/// The batch axis as two, of which the first has `groups`.
+View in_groups(View view, int groups);
+
 class Array {
  public:
   /// `core_rank` is 2 for matrices, 1 for a row each, and 0 for a number each.

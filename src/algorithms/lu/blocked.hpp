@@ -37,7 +37,7 @@ MANYMAT_KERNEL_CODE void factor_lu_panel(Team& team, View a, int m, int n, int f
     const int k = first + column;
     const IndexOf<V> pivot_row = team.best(search.leader).row;
     record_pivot(k, pivot_row);
-    if (any_lane(pivot_row != k)) exchange_rows(team, a, k, pivot_row, k, m, n);
+    exchange_rows(team, a, k, pivot_row, k, m, n);
     team.sync();
 
     V upper[Width];

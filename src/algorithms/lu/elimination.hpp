@@ -64,14 +64,13 @@ class Elimination {
     return static_cast<int>(~key & 31U);
   }
 
-  /// Step k of P A = L U, on the first `width` registers. `keep(slot, entry)` gets column k.
-  template <class Keep>
-  MANYMAT_KERNEL_CODE void factor_column(int k, int row, int width, Keep keep) {
+  /// Step k of P A = L U, on the first `width` registers. `column` receives that of L and U.
+  MANYMAT_KERNEL_CODE void factor_column(int k, int row, int width, T (&column)[Slots]) {
     const Divisor<T> divisor = take_pivot(k, row);
     T multipliers[Slots];
     for_each_row([&](int slot, int) MANYMAT_INLINE_LAMBDA {
       multipliers[slot] = select(steps[slot] == waiting, divisor.divide(rows[slot][0]), T{});
-      keep(slot, select(steps[slot] == waiting, multipliers[slot], rows[slot][0]));
+      column[slot] = select(steps[slot] == waiting, multipliers[slot], rows[slot][0]);
     });
     subtract_and_shift(row, multipliers, width);
   }

@@ -41,7 +41,7 @@ MANYMAT_KERNEL_CODE IndexOf<V> solve_system(Team& solo, Goal goal, View both, Or
   IndexOf<V> repeated_info{};
   sweep_triangles<Size, Width>(solo, steps, a, x, n, columns, repeated_info, inverts);
   for (int k = n - 2; inverts && k >= 0; --k) {
-    if (any_lane(pivots[k] != k)) exchange_rows(solo, both.from(0, n), k, pivots[k], k, n, n);
+    exchange_rows(solo, both.from(0, n), k, pivots[k], k, n, n);
   }
   spoil_failed<V>(solo, x, n, columns, info);
   return info;

@@ -52,9 +52,7 @@ MANYMAT_KERNEL_CODE void permute_rows(Team& solo, X x, int n, int columns, Pivot
     const auto bad = (given < base) | (given >= n + base);
     first_bad = select(bad, smaller(first_bad, splat<Index>(k + 1)), first_bad);
     const Index other = select(bad, splat<Index>(k + base), given) - base;
-    if (any_lane(other != k)) {
-      exchange_rows(solo, x, k, other, any_lane(other < k) ? 0 : k, n, columns);
-    }
+    exchange_rows(solo, x, k, other, any_lane(other < k) ? 0 : k, n, columns);
   }
   info = select(first_bad <= n, -first_bad, info);
 }

@@ -49,6 +49,12 @@ bool multiply_smallest(const MatmulProblem& problem, const Work& work, const Con
     is_done = is_done || attempt.template operator()<N, N, 1>() ||
               attempt.template operator()<1, N, N>() || attempt.template operator()<1, N, 1>() ||
               attempt.template operator()<N, 1, N>();
+    // Points to or from homogeneous coordinates.
+    if constexpr (N > 2) {
+      is_done = is_done || attempt.template operator()<1, N, N - 1>() ||
+                attempt.template operator()<1, N - 1, N>() ||
+                attempt.template operator()<N - 1, N, 1>();
+    }
   });
   return is_done;
 }
@@ -153,9 +159,12 @@ void run(const MatmulProblem& problem, const Context& context) {
   // Threads share the panels of a skinny product. The shortest rows become members themselves.
   constexpr int width = BlockedProduct<float>::side;
   const auto [shorter, longer] = std::minmax(problem.c.rows, problem.c.columns);
-  const bool has_short_rows = !Half<T> && problem.c.rows == longer &&
-                              problem.c.has_dense_members() && problem.c.row_stride == shorter &&
-                              shorter <= largest_fixed_size && problem.a.columns == shorter;
+  const bool has_short_rows =
+      !Half<T> && problem.c.rows == longer && problem.c.has_dense_members() &&
+      problem.c.row_stride == shorter &&
+      std::max(shorter, problem.a.columns) <= largest_fixed_size &&
+      (problem.a.columns == shorter ||
+       (std::abs(problem.a.columns - shorter) == 1 && std::min(shorter, problem.a.columns) > 1));
   if (shorter <= width && longer > 8 * width &&
       run_in_panels(problem, has_short_rows ? 1 : width,
                     [&](const MatmulProblem& part) { run<T>(part, context); })) {

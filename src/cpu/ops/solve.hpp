@@ -74,7 +74,9 @@ void run(const SolveProblem& problem, const Context& context) {
   for_each_group<T>(context, work, layout, [&](Group<T>& group) {
     using Index = typename Group<T>::Index;
     auto* const pivots = reinterpret_cast<Index*>(group.at(pivots_place).data);
-    if (problem.pivots.data != nullptr) group.load_indices(problem.pivots, pivots);
+    if (problem.pivots.data != nullptr && !group.still_has(problem.pivots)) {
+      group.load_indices(problem.pivots, pivots);
+    }
     const auto a = group.load_for_reading(problem.a, load_a);
     const Index info = solve_blocked<size, size>(
         group.team(), problem.steps, Matrix<Packed<T>>{a.data, a.row_stride, 1},

@@ -20,7 +20,7 @@ MANYMAT_INLINE void store_determinants(const AnyGroup& group, const Operand& res
 
 template <class T, Goal Wanted, int N, int Columns>
 void solve_fixed(const SystemProblem& problem, const FixedWork& work, const Context& context) {
-  for_each_fixed_group<T>(context, work, [&](FixedGroup<T> group) {
+  for_each_fixed_group<T>(context, work, [&](FixedGroup<T> group) MANYMAT_INLINE_LAMBDA {
     using V = Packed<T>;
     Solo solo;
     Tile<V, N, N + Columns> both;

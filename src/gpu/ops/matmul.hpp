@@ -202,7 +202,7 @@ void run_cheapest(const MatmulProblem& problem, const DeviceLimits& limits,
 }
 
 template <class T>
-void run(const MatmulProblem& problem, const Context& context) {
+void run_product(const MatmulProblem& problem, const Context& context) {
   const DeviceLimits limits = query_limits(context.device.index);
   const bool is_on_chip = fits_on_chip(
       {staged_lines<T>(problem.a), staged_lines<T>(problem.b), staged_lines<T>(problem.c)},
@@ -212,7 +212,7 @@ void run(const MatmulProblem& problem, const Context& context) {
     // Only a skinny product's panels are worth more than the matrix that each of them loads again.
     const bool is_skinny = std::min(problem.c.rows, problem.c.columns) <= panel_columns &&
                            problem.a.columns <= panel_columns;
-    const auto run_part = [&](const MatmulProblem& part) { run<T>(part, context); };
+    const auto run_part = [&](const MatmulProblem& part) { run_product<T>(part, context); };
     if (is_skinny && run_in_panels(problem, panel_columns, run_part)) return;
     const auto tiles = ProductTiles<T, 4, 4>::of(problem);
     return launch_thread_per_item(UnstagedMatmul<T>{problem, tiles}, members_of(problem.batch),
@@ -233,6 +233,13 @@ void run(const MatmulProblem& problem, const Context& context) {
     run_cheapest<T, Shape{1, 1}, Shape{2, 2}, Shape{4, 4}, Shape{5, 5}, Shape{8, 4}>(
         problem, limits, context);
   }
+}
+
+template <class T>
+void run(const MatmulProblem& problem, const Context& context) {
+  const bool is_small =
+      std::max(problem.a.columns, std::max(problem.c.rows, problem.c.columns)) <= panel_columns;
+  run_product<T>(is_small ? with_vectors_joined(problem).value_or(problem) : problem, context);
 }
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -8,18 +8,18 @@
 namespace manymat::MANYMAT_TARGET {
 
 /// Determinants and solutions. A matrix, its factors and a solution with many columns take the same
-/// shared memory in turn.
-template <class T, class Class>
+/// shared memory in turn. Up to `Width` right-hand sides are staged, and eliminated with the
+/// matrix.
+template <class T, class Class, int Width>
 struct ResidentSystem {
   static constexpr int max_threads = resident_threads;
   static constexpr int size = Class::size;
   static constexpr int slots = Class::slots;
-  /// The most right-hand sides that are staged and solved by rows. More go by columns.
-  static constexpr int few = size <= 16 ? 4 : 8;
   using Team = typename Class::Team;
   using Lu = EliminationOf<T, Class>;
   using Columns = FactorColumns<T, Class>;
   using Factors = SharedFactors<T, Class>;
+  using Sides = RowsBeside<T, slots, Width>;
 
   StagedBatch staged;
   SharedTile<T> a_tile, x_tile;
@@ -36,6 +36,12 @@ struct ResidentSystem {
 
  private:
   [[nodiscard]] MANYMAT_KERNEL_CODE int order() const { return Class::order(problem.a.rows); }
+  [[nodiscard]] MANYMAT_KERNEL_CODE bool is_determinant() const {
+    return Width == 1 && problem.goal == Goal::determinant;
+  }
+  [[nodiscard]] MANYMAT_KERNEL_CODE bool has_few() const {
+    return Width == 1 ? !is_determinant() : size <= Width || problem.x.columns <= Width;
+  }
 
   MANYMAT_KERNEL_CODE void serve_member(int member) const {
     const Team team;
@@ -45,8 +51,10 @@ struct ResidentSystem {
     if (is_positive) mirror_lower_triangle(team, matrix);
     load_square(team, lu.rows, matrix, order());
     Columns columns(pivot_rows_offset, matrix.data, order());
-    factor(lu, columns, is_positive);
-    if (problem.goal == Goal::determinant) return find_determinant(team, lu, member);
+    Sides sides{};
+    if (has_few()) load_few(lu, sides, x_tile[member]);
+    factor(lu, columns, sides, is_positive);
+    if (is_determinant()) return find_determinant(team, lu, member);
 
     const int failure = lu.first_failure([&](T pivot) MANYMAT_INLINE_LAMBDA {
       const bool is_usable =
@@ -54,11 +62,10 @@ struct ResidentSystem {
       return is_positive ? !is_usable : magnitude(pivot) == 0;
     });
     if (team.rank() == 0) staged.write_info(problem.info, member, failure);
-    if (problem.x.columns == 1) {
-      solve_few<1>(team, lu, columns, x_tile[member], failure);
-    } else if (size <= few || problem.x.columns <= few) {
-      solve_few<(sizeof(T) < 16 ? 4 : 2)>(team, lu, columns, x_tile[member], failure);
-    } else if constexpr (size > few) {
+    if (has_few()) {
+      sides.finish(lu, columns, order());
+      store_few(team, lu, sides, x_tile[member], failure);
+    } else if constexpr (Width > 1 && size > Width) {
       solve_many(team, lu, columns, member, failure);
     }
   }
@@ -76,7 +83,7 @@ struct ResidentSystem {
   }
 
   /// Without exchanges, this is Cholesky's factorisation less its square roots.
-  MANYMAT_KERNEL_CODE void factor(Lu& lu, Columns& columns, bool is_positive) const {
+  MANYMAT_KERNEL_CODE void factor(Lu& lu, Columns& columns, Sides& sides, bool is_positive) const {
     constexpr int together = Columns::steps_per_width;
     const int widths = (order() - 1) / together + 1;
     unrolled<(size - 1) / together + 1>(widths, [&](auto number) MANYMAT_INLINE_LAMBDA {
@@ -85,10 +92,13 @@ struct ResidentSystem {
       Columns::for_each_step(count, [&](int step) MANYMAT_INLINE_LAMBDA {
         const int k = first + step;
         const int row = is_positive ? k : lu.best_row();
+        T column[slots];
+        lu.factor_column(k, row, size - first, column);
+        if (together > 1 && is_determinant()) return;
         columns.set_pivot_row(k, row);
-        lu.factor_column(k, row, size - first, [&](int slot, T entry) MANYMAT_INLINE_LAMBDA {
-          if (together == 1 || problem.goal != Goal::determinant) columns.set_entry(slot, k, entry);
-        });
+        lu.for_each_row([&](int slot, int)
+                            MANYMAT_INLINE_LAMBDA { columns.set_entry(slot, k, column[slot]); });
+        if (Width == 1 || has_few()) sides.follow(lu, row, column);
       });
     });
   }
@@ -111,30 +121,25 @@ struct ResidentSystem {
     }
   }
 
-  template <int Width>
-  MANYMAT_KERNEL_CODE void solve_few(Team team, const Lu& lu, const Columns& columns,
-                                     Matrix<T, int> sides, int failure) const {
-    const int count = Width == 1 ? 1 : problem.x.columns;
-    MANYMAT_NO_UNROLL
-    for (int first = 0; first < count; first += Width) {
-      T lines[slots][Width];
-      lu.for_each_row([&](int slot, int i) MANYMAT_INLINE_LAMBDA {
-        MANYMAT_UNROLL
-        for (int j = 0; j < Width; ++j) {
-          lines[slot][j] = sides(smaller(i, order() - 1), smaller(first + j, count - 1));
-        }
-      });
-      team.sync();
-      solve_by_rows(lu, columns, lines, order());
-      lu.for_each_row([&](int slot, int) MANYMAT_INLINE_LAMBDA {
-        MANYMAT_UNROLL
-        for (int j = 0; j < Width; ++j) {
-          if (lu.steps[slot] == Lu::absent || first + j >= count) continue;
-          sides.set(lu.steps[slot], first + j,
-                    select(failure != 0, not_a_number<T>(), lines[slot][j]));
-        }
-      });
-    }
+  MANYMAT_KERNEL_CODE void load_few(const Lu& lu, Sides& sides, Matrix<T, int> tile) const {
+    lu.for_each_row([&](int slot, int i) MANYMAT_INLINE_LAMBDA {
+      MANYMAT_UNROLL
+      for (int j = 0; j < Width; ++j) {
+        if (i < order() && j < problem.x.columns) sides.at[slot][j] = tile(i, j);
+      }
+    });
+  }
+
+  MANYMAT_KERNEL_CODE void store_few(Team team, const Lu& lu, const Sides& sides,
+                                     Matrix<T, int> tile, int failure) const {
+    team.sync();
+    lu.for_each_row([&](int slot, int) MANYMAT_INLINE_LAMBDA {
+      MANYMAT_UNROLL
+      for (int j = 0; j < Width; ++j) {
+        if (lu.steps[slot] == Lu::absent || j >= problem.x.columns) continue;
+        tile.set(lu.steps[slot], j, select(failure != 0, not_a_number<T>(), sides.at[slot][j]));
+      }
+    });
   }
 
   MANYMAT_KERNEL_CODE void solve_many(Team team, Lu& lu, const Columns& columns, int member,
@@ -161,7 +166,6 @@ struct ResidentSystem {
       if (lu.steps[slot] != Lu::absent)
         factors.set_row(lu.steps[slot], lines[slot], lu.pivots[slot]);
     });
-    team.sync();
 
     // Each lane now takes columns of b, whose rows are long enough to read from device memory.
     const BlockMembers members = staged.members();
@@ -170,7 +174,7 @@ struct ResidentSystem {
     for_each_entry([&](T& entry, int, int j, int i) MANYMAT_INLINE_LAMBDA {
       entry = is_there(i) ? sides(columns.pivot_row(i), smaller(j, count - 1)) : T{};
     });
-    solve_by_columns(factors, lines, n);
+    solve_by_columns(team, factors, lines, n);
     block_sync();
     for_each_entry([&](T& entry, int, int j, int i) MANYMAT_INLINE_LAMBDA {
       if (is_there(i) && j < count)
@@ -179,12 +183,12 @@ struct ResidentSystem {
   }
 };
 
-template <class T, class Class>
+template <class T, class Class, int Width>
 void run_resident_system(const SystemProblem& problem, const Context& context) {
-  using Kernel = ResidentSystem<T, Class>;
+  using Kernel = ResidentSystem<T, Class, Width>;
   const Batch& batch = problem.batch;
   const bool has_x = problem.right_hand_sides() > 0;
-  const bool has_many = problem.right_hand_sides() > Kernel::few;
+  const bool has_many = problem.right_hand_sides() > Width;
   auto a_tile = SharedTile<T>::like(problem.a);
   auto x_tile = has_x ? SharedTile<T>::like(problem.x) : SharedTile<T>{};
   int pivot_rows_offset = 0;
@@ -211,8 +215,9 @@ void run_resident_system(const SystemProblem& problem, const Context& context) {
 template <class T>
 void run(const SystemProblem& problem, const Context& context) {
   with_size_class<T, EliminationTuning<T>>(problem.a.rows, [&]<class Class>(Class) {
-    (problem.goal == Goal::inverse ? run_resident_inverse<T, Class>
-                                   : run_resident_system<T, Class>)(problem, context);
+    if (problem.goal == Goal::inverse) return run_resident_inverse<T, Class>(problem, context);
+    if (problem.right_hand_sides() <= 1) return run_resident_system<T, Class, 1>(problem, context);
+    run_resident_system<T, Class, few_right_hand_sides>(problem, context);
   });
 }
 
