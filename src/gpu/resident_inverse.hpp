@@ -4,6 +4,12 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+/// These kernels are small enough for a class of each size.
+template <class T>
+struct InverseTuning : EliminationTuning<T> {
+  static constexpr int every_size_to = largest_resident_size;
+};
+
 template <class T, class Class>
 struct ResidentInverse {
   static constexpr int max_threads = resident_threads;
@@ -13,7 +19,7 @@ struct ResidentInverse {
   SharedTile<T> tile;
   Transfer<T> a, inverse;
   Operand info;
-  int order, pivot_rows_offset;
+  int pivot_rows_offset;
 
   MANYMAT_KERNEL_CODE void operator()() const {
     staged.load(a);
@@ -26,16 +32,12 @@ struct ResidentInverse {
   MANYMAT_KERNEL_CODE void invert_member(int member) const {
     const typename Class::Team team;
     const auto matrix = tile[member];
-    const int n = Class::order(order);
-    EliminationOf<T, Class> work(team, n);
-    load_square(team, work.rows, matrix, n);
-    // Numbered by the register that a step's column ends in.
+    EliminationOf<T, Class> work(team, size);
+    load_square(team, work.rows, matrix, size);
+    work.start(true);
     PivotRows<Class> columns(pivot_rows_offset);
-    columns.for_each_step(size, [&](int j) MANYMAT_INLINE_LAMBDA {
-      if (j < size - n) return;
-      const int row = work.best_row();
-      columns.set_pivot_row(j, row);
-      work.invert_column(j - (size - n), row);
+    columns.for_each_step(size, [&](int k) MANYMAT_INLINE_LAMBDA {
+      columns.set_pivot_row(k, work.invert_column(k));
     });
     const int failure =
         work.first_failure([](T x) MANYMAT_INLINE_LAMBDA { return magnitude(x) == 0; });
@@ -48,7 +50,6 @@ struct ResidentInverse {
     });
     MANYMAT_UNROLL
     for (int j = 0; j < size; ++j) {
-      if (j == 0 && n < size) continue;
       const auto column = matrix.from(0, columns.pivot_row(j));
       work.for_each_row([&](int slot, int) MANYMAT_INLINE_LAMBDA {
         if (work.steps[slot] != work.absent) {
@@ -74,7 +75,6 @@ void run_resident_inverse(const SystemProblem& problem, const Context& context) 
                                          {problem.a, batch, tile, members},
                                          {problem.x, batch, tile, members},
                                          problem.info,
-                                         problem.a.rows,
                                          pivot_rows_offset};
   launch_staged(kernel, threads, shared_bytes, context);
 }

@@ -11,7 +11,7 @@ from PIL import Image
 import manymat as mm
 from manymat.bench.cells import OPS, Cell
 from manymat.bench.machine import Machine
-from manymat.bench.peers import installed_peers
+from manymat.bench.peers import installed_libraries
 
 ROOT = Path(__file__).parents[2]
 
@@ -47,6 +47,17 @@ def test_bench_writes_a_table_json_and_a_plot(tmp_path):
     assert Image.open(tmp_path / "b.png").format == "PNG"
 
 
+def test_bench_times_whole_workloads(tmp_path):
+    options = ["--workloads", "microphones", "--skip", "PyTorch,JAX", "--output", tmp_path / "w"]
+    result = run("-m", "manymat", "bench", *options)
+    assert result.returncode == 0, result.stderr
+    records = json.loads((tmp_path / "w.json").read_text())["workloads"]
+    assert [(each["op"], *each["seconds"]) for each in records] == [
+        ("inv", "manymat", "NumPy"),
+        ("solve", "manymat", "NumPy"),
+    ]
+
+
 @pytest.mark.parametrize("op", OPS)
 def test_the_benchmarks_check_catches_one_wrong_entry(op):
     class Host(Machine):
@@ -54,9 +65,10 @@ def test_the_benchmarks_check_catches_one_wrong_entry(op):
 
     cell = Cell(op, "complex64", 5)
     inputs = cell.inputs(np, 9)
-    results = installed_peers(Host(), ["PyTorch", "JAX"])[0].prepare(cell, inputs, 9).results()
+    ours = installed_libraries(Host(), ["PyTorch", "JAX"])[0].as_peer(Host())
+    results = ours.prepare(cell, inputs, 9).results()
     assert cell.worst_ratio(np, inputs, results) < 30
-    results[0][7, 4, 0] += 0.01
+    results[0][(7, 4, 0)[: results[0].ndim]] += 0.01 * abs(results[0][7]).max()
     assert cell.worst_ratio(np, inputs, results) > 30
 
 

@@ -52,41 +52,41 @@ class Elimination {
     return team_.broadcast(value, row & (Team::size() - 1));
   }
 
-  /// The waiting row with the largest first entry. The row's number takes the place of an entry's
-  /// last bits, so entries that agree to 11 bits or more may count as equal; the first then wins.
-  [[nodiscard]] MANYMAT_KERNEL_CODE int best_row() const {
-    constexpr std::uint32_t least_exact_key = 1 << 16;
-    std::uint32_t key = best_key(1);
-    if (team_.any(key < least_exact_key)) [[unlikely]] {
-      const std::uint32_t magnified = best_key(safe_limit<T>);
-      key = key < least_exact_key ? magnified : key;
-    }
-    return static_cast<int>(~key & 31U);
+  /// Finds the first pivot, once `rows` are loaded. Without `exchanges`, all are on the diagonal.
+  MANYMAT_KERNEL_CODE void start(bool exchanges) {
+    exchanges_ = exchanges;
+    next_key_ = key_of_step(0);
+    next_pivot_ = entry_of(row_of(next_key_), 0);
+    next_inverse_ = reciprocal(next_pivot_);
   }
 
   /// Step k of P A = L U, on the first `width` registers. `column` receives that of L and U.
-  MANYMAT_KERNEL_CODE void factor_column(int k, int row, int width, T (&column)[Slots]) {
-    const Divisor<T> divisor = take_pivot(k, row);
+  /// Returns the pivot's row.
+  MANYMAT_KERNEL_CODE int factor_column(int k, int width, T (&column)[Slots]) {
+    const auto [row, divisor] = take_pivot(k);
     T multipliers[Slots];
-    for_each_row([&](int slot, int) MANYMAT_INLINE_LAMBDA {
+    MANYMAT_UNROLL
+    for (int slot = 0; slot < Slots; ++slot) {
       multipliers[slot] = select(steps[slot] == waiting, divisor.divide(rows[slot][0]), T{});
       column[slot] = select(steps[slot] == waiting, multipliers[slot], rows[slot][0]);
-    });
-    subtract_and_shift(row, multipliers, width);
+    }
+    subtract_and_shift(k, row, multipliers, width);
+    return row;
   }
 
-  /// Step k of Gauss and Jordan's inversion. The identity's column `row` enters on the right, and
-  /// each row is left to be divided by its pivot.
-  MANYMAT_KERNEL_CODE void invert_column(int k, int row) {
-    const Divisor<T> divisor = take_pivot(k, row);
+  /// Step k of Gauss and Jordan's inversion. Returns the pivot's row, whose column of the identity
+  /// enters on the right. Each row is left to be divided by its pivot.
+  MANYMAT_KERNEL_CODE int invert_column(int k) {
+    const Pivot pivot = take_pivot(k);
     T multipliers[Slots];
     for_each_row([&](int slot, int i) MANYMAT_INLINE_LAMBDA {
-      multipliers[slot] = select(i == row, T{}, divisor.divide(rows[slot][0]));
+      multipliers[slot] = select(i == pivot.row, T{}, pivot.divisor.divide(rows[slot][0]));
     });
-    subtract_and_shift(row, multipliers, N);
+    subtract_and_shift(k, pivot.row, multipliers, N);
     for_each_row([&](int slot, int i) MANYMAT_INLINE_LAMBDA {
-      rows[slot][N - 1] = select(i == row, one<T>(), -multipliers[slot]);
+      rows[slot][N - 1] = select(i == pivot.row, one<T>(), -multipliers[slot]);
     });
+    return pivot.row;
   }
 
   /// The first step, counted from 1, whose pivot `fails`, or zero.
@@ -105,6 +105,20 @@ class Elimination {
   }
 
  private:
+  struct Pivot {
+    int row;
+    Divisor<T> divisor;
+  };
+
+  MANYMAT_KERNEL_CODE static int row_of(std::uint32_t key) { return static_cast<int>(~key & 31U); }
+
+  [[nodiscard]] MANYMAT_KERNEL_CODE std::uint32_t key_of_step(int k) const {
+    const std::uint32_t best = best_key(1);
+    return exchanges_ ? best : ~static_cast<std::uint32_t>(k);
+  }
+
+  /// The largest first entry of a waiting row, with the row's number in place of its last bits. So
+  /// entries that agree to 11 bits or more may count as equal, and the first then wins.
   [[nodiscard]] MANYMAT_KERNEL_CODE std::uint32_t best_key(RealOf<T> scale) const {
     using Bits = std::conditional_t<sizeof scale == 4, std::uint32_t, std::uint64_t>;
     std::uint32_t best = 0;
@@ -121,18 +135,29 @@ class Elimination {
         row, in_slot_of(row, [&](int slot) MANYMAT_INLINE_LAMBDA { return rows[slot][j]; }));
   }
 
-  MANYMAT_KERNEL_CODE Divisor<T> take_pivot(int k, int row) {
-    const T pivot = entry_of(row, 0);
+  MANYMAT_KERNEL_CODE Pivot take_pivot(int k) {
+    Divisor<T> divisor{1, next_inverse_};
+    const RealOf<T> size = magnitude(next_pivot_);
+    if (team_.any((size < 1 / safe_limit<T>) | (size > safe_limit<T>))) [[unlikely]] {
+      constexpr std::uint32_t least_exact_key = 1 << 16;
+      const std::uint32_t magnified = best_key(safe_limit<T>);
+      if (next_key_ < least_exact_key) next_key_ = magnified;
+      next_pivot_ = entry_of(row_of(next_key_), 0);
+      divisor = Divisor<T>::of(next_pivot_, [](bool) {});
+    }
+    const int row = row_of(next_key_);
     for_each_row([&](int slot, int i) MANYMAT_INLINE_LAMBDA {
       steps[slot] = i == row ? k : steps[slot];
-      pivots[slot] = select(i == row, pivot, pivots[slot]);
+      pivots[slot] = select(i == row, next_pivot_, pivots[slot]);
     });
     waiting_rows_ ^= 1U << row;
     passed_over_ ^= waiting_rows_ << (31 - row);
-    return Divisor<T>::of(pivot, [](bool) {});
+    return {row, divisor};
   }
 
-  MANYMAT_KERNEL_CODE void subtract_and_shift(int row, const T (&multipliers)[Slots], int width) {
+  /// The search for the next pivot is a chain of waits, so it is spread among the columns.
+  MANYMAT_KERNEL_CODE void subtract_and_shift(int k, int row, const T (&multipliers)[Slots],
+                                              int width) {
     MANYMAT_UNROLL
     for (int j = 1; j < N; ++j) {
       if (j >= width) continue;
@@ -140,10 +165,18 @@ class Elimination {
       for_each_row([&](int slot, int) MANYMAT_INLINE_LAMBDA {
         rows[slot][j - 1] = subtract_product(rows[slot][j], multipliers[slot], upper);
       });
+      if (j == (width + 2) / 4) next_key_ = key_of_step(k + 1);
+      if (j == width / 2) {
+        next_pivot_ = entry_of(row_of(next_key_), 0);
+        next_inverse_ = reciprocal(next_pivot_);
+      }
     }
   }
 
   Team team_;
+  bool exchanges_ = true;
+  std::uint32_t next_key_ = 0;
+  T next_pivot_{}, next_inverse_{};
   std::uint32_t waiting_rows_;
   std::uint32_t passed_over_ = 0;  ///< Its parity is that of the rows that pivots came ahead of.
 };

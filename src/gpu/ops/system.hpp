@@ -84,6 +84,7 @@ struct ResidentSystem {
 
   /// Without exchanges, this is Cholesky's factorisation less its square roots.
   MANYMAT_KERNEL_CODE void factor(Lu& lu, Columns& columns, Sides& sides, bool is_positive) const {
+    lu.start(!is_positive);
     constexpr int together = Columns::steps_per_width;
     const int widths = (order() - 1) / together + 1;
     unrolled<(size - 1) / together + 1>(widths, [&](auto number) MANYMAT_INLINE_LAMBDA {
@@ -91,9 +92,8 @@ struct ResidentSystem {
       const int count = together == 1 ? 1 : smaller(together, order() - first);
       Columns::for_each_step(count, [&](int step) MANYMAT_INLINE_LAMBDA {
         const int k = first + step;
-        const int row = is_positive ? k : lu.best_row();
         T column[slots];
-        lu.factor_column(k, row, size - first, column);
+        const int row = lu.factor_column(k, size - first, column);
         if (together > 1 && is_determinant()) return;
         columns.set_pivot_row(k, row);
         lu.for_each_row([&](int slot, int)
@@ -214,8 +214,12 @@ void run_resident_system(const SystemProblem& problem, const Context& context) {
 
 template <class T>
 void run(const SystemProblem& problem, const Context& context) {
+  if (problem.goal == Goal::inverse) {
+    return with_size_class<T, InverseTuning<T>>(problem.a.rows, [&]<class Class>(Class) {
+      run_resident_inverse<T, Class>(problem, context);
+    });
+  }
   with_size_class<T, EliminationTuning<T>>(problem.a.rows, [&]<class Class>(Class) {
-    if (problem.goal == Goal::inverse) return run_resident_inverse<T, Class>(problem, context);
     if (problem.right_hand_sides() <= 1) return run_resident_system<T, Class, 1>(problem, context);
     run_resident_system<T, Class, few_right_hand_sides>(problem, context);
   });
