@@ -90,6 +90,9 @@ nb::object solve_with(Arrays& arrays, SolveKind kind, nb::handle out, bool retur
                       Solve solve) {
   const View& given = arrays.input(1, 1);
   const bool is_vector = given.rank == 1;
+  if (const auto n = rows_of(arrays.input(0)); is_vector && given.shape[0] != n) {
+    arrays.refuse_shape(1, "length " + std::to_string(n));
+  }
   const int after = kind.side == Side::left ? 0 : 1;
   const Shape batch = arrays.batch_shape();
   const Output x = arrays.output(

@@ -92,7 +92,8 @@ MANYMAT_API Status solve(const ConstView& a, const ConstView& b, const View& x, 
 MANYMAT_API Status inv(const ConstView& a, const View& inverse, const View& info,
                        const Context& context = {});
 
-/// `determinant` has the batch's shape. It leaves the type's range only if its true value does.
+/// `determinant` has the batch's shape. The product of the pivots is scaled, so that it
+/// leaves the type's range only if the whole does.
 MANYMAT_API Status det(const ConstView& a, const View& determinant, const Context& context = {});
 
 /// The determinant is `sign` times e to the `logarithm`, which has the real type of `a`. They are

@@ -243,7 +243,7 @@ def inv(a: Any, *, out: Any = None, return_info: bool = False) -> Any:
 
 
 def det(a: Given[Array], *, out: Array | None = None) -> Array:
-    """The determinant. It overflows or underflows only if its true value does; see `slogdet`."""
+    """The determinant. Where it may be outside the type's range, use `slogdet`."""
     determinant: Array = _core.det(a, out)
     return determinant
 

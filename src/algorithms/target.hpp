@@ -11,6 +11,11 @@
 #define MANYMAT_UNROLL_DEPTH _Pragma("unroll 4")
 #define MANYMAT_UNROLL_COPY _Pragma("unroll 2")
 #define MANYMAT_NO_UNROLL _Pragma("unroll 1")
+#ifdef __HIP__
+#define MANYMAT_UNROLL_SHUFFLES  // Clang cannot, for a count that it does not know.
+#else
+#define MANYMAT_UNROLL_SHUFFLES _Pragma("unroll 2")
+#endif
 #define MANYMAT_INLINE_LAMBDA __attribute__((always_inline))
 #elif defined(MANYMAT_CHECKED_BUILD)
 // Unrolling and inlining under the sanitizers would only make the build slow.
@@ -20,6 +25,7 @@
 #define MANYMAT_UNROLL
 #define MANYMAT_UNROLL_DEPTH
 #define MANYMAT_UNROLL_COPY
+#define MANYMAT_UNROLL_SHUFFLES
 #define MANYMAT_NO_UNROLL
 #define MANYMAT_INLINE_LAMBDA
 #else
@@ -29,6 +35,7 @@
 #define MANYMAT_UNROLL _Pragma("GCC unroll 32")
 #define MANYMAT_UNROLL_DEPTH
 #define MANYMAT_UNROLL_COPY
+#define MANYMAT_UNROLL_SHUFFLES
 #define MANYMAT_NO_UNROLL _Pragma("GCC unroll 1")
 #define MANYMAT_INLINE_LAMBDA __attribute__((always_inline))
 #endif

@@ -11,10 +11,11 @@ namespace manymat::MANYMAT_TARGET {
 /// Measured on an H100, where shuffles beat a board at every size.
 template <class T>
 struct EliminationTuning {
-  static constexpr int most_registers = sizeof(T) == 4 ? 100 : 144;
+  static constexpr int most_registers = sizeof(T) == 4 ? 100 : most_member_registers;
   static constexpr int most_slots = sizeof(T) == 4 ? 5 : 3;
   static constexpr int least_board_lanes = 64;
   static constexpr int every_size_to = 4;
+  static constexpr int block_bytes = 18 << 10;
 };
 
 template <class T, class Class>

@@ -34,6 +34,8 @@ using DeviceProperties = hipDeviceProp_t;
 inline constexpr auto wave_size_attribute = hipDeviceAttributeWarpSize;
 inline constexpr auto shared_bytes_attribute = hipDeviceAttributeMaxSharedMemoryPerBlock;
 inline constexpr int shared_bytes_without_asking = 160 << 10;
+/// The most that a member can have of a lane's registers, beside the work on it.
+inline constexpr int most_member_registers = 100;
 
 #else
 
@@ -41,6 +43,7 @@ using DeviceProperties = cudaDeviceProp;
 inline constexpr auto wave_size_attribute = cudaDevAttrWarpSize;
 inline constexpr auto shared_bytes_attribute = cudaDevAttrMaxSharedMemoryPerBlockOptin;
 inline constexpr int shared_bytes_without_asking = 48 << 10;
+inline constexpr int most_member_registers = 144;
 
 #endif
 
@@ -128,6 +131,10 @@ MANYMAT_KERNEL_CODE void wave_sync() {
 }
 
 MANYMAT_KERNEL_CODE void hold_back_loads() { __builtin_amdgcn_sched_barrier(0); }
+template <class Real>
+MANYMAT_KERNEL_CODE void compute_now(Real x) {
+  asm volatile("" ::"v"(x) : "memory");
+}
 MANYMAT_KERNEL_CODE bool wave_any(bool condition) { return __any(condition) != 0; }
 
 template <class T>
@@ -145,6 +152,9 @@ MANYMAT_KERNEL_CODE T shuffle(T value, int lane, int width) {
 MANYMAT_KERNEL_CODE void wave_sync() { __syncwarp(); }
 /// Stops the compiler from moving later loads above this point, where it would spill to do so.
 MANYMAT_KERNEL_CODE void hold_back_loads() {}
+/// Stops it from putting off the work for `x`, and keeping all that it takes until then.
+template <class Real>
+MANYMAT_KERNEL_CODE void compute_now(Real /*x*/) {}
 MANYMAT_KERNEL_CODE bool wave_any(bool condition) { return __any_sync(~0U, condition) != 0; }
 
 /// The `value`, of 4 or 8 bytes, of the lane whose number is this one's xor `lane_mask` (below 32).

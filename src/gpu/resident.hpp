@@ -14,6 +14,8 @@ struct ResidentTuning {
   static constexpr int most_slots = 4;
   static constexpr int least_board_lanes = 2;
   static constexpr int every_size_to = 2;  ///< Past it, only even sizes have a class.
+  /// Several blocks on a multiprocessor let one load while another computes.
+  static constexpr int block_bytes = 40 << 10;
 };
 
 /// Each step waits for the one before, so LU wants more waves in flight than the other ops do, and
@@ -29,13 +31,15 @@ struct LuTuning : ResidentTuning {
 template <class T, int N, class Tuning>
 struct SizeClass {
   static constexpr int size = N;
+  static constexpr int block_bytes = Tuning::block_bytes;
   static constexpr int lanes = [] {
     int count = 1;
     const auto lines = [&] { return (N + count - 1) / count; };
     const auto registers = [&] { return lines() * N * static_cast<int>(sizeof(T)) / 4; };
-    while (lines() > 1 &&
-           (lines() > (N <= 4 ? N : Tuning::most_slots) || registers() > Tuning::most_registers))
+    const int most_lines = N <= 4 && sizeof(T) < 16 ? N : Tuning::most_slots;
+    while (lines() > 1 && (lines() > most_lines || registers() > Tuning::most_registers)) {
       count *= 2;
+    }
     return count;
   }();
   static constexpr int slots = (N + lanes - 1) / lanes;
@@ -76,8 +80,7 @@ ResidentBlock shape_resident_block_with(const DeviceLimits& limits, Place place)
     const int members = teams * Class::turns;
     return ResidentBlock{members, threads, place(teams * Class::Team::board_bytes, members)};
   };
-  // Several blocks on a multiprocessor let one load while another computes.
-  const int budget = std::min(limits.shared_bytes, 40 << 10);
+  const int budget = std::min(limits.shared_bytes, Class::block_bytes);
   ResidentBlock block = shape(resident_threads);
   while (block.threads > limits.wave_size && block.shared_bytes > budget)
     block = shape(block.threads / 2);

@@ -230,7 +230,7 @@ class Transfer {
         T* shared = tile_[first + lane_member].address(line, position);
         const bool has_piece = i < elements_ && lane_member < together;
         const int end = has_piece ? smaller(share, members.count - first) : 0;
-        MANYMAT_UNROLL_COPY
+        MANYMAT_UNROLL_SHUFFLES
         for (int member = 0; member < share;
              member += together, shared += together * tile_.member_stride) {
           const auto global = shuffle(own, (member + lane_member) & (lanes - 1), lanes) + bytes;

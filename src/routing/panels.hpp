@@ -57,7 +57,8 @@ inline MatmulProblem transposed(MatmulProblem problem) {
 
 /// Where each matrix serves a run of vectors, the product that has each run as a matrix.
 inline std::optional<MatmulProblem> with_vectors_joined(MatmulProblem problem) {
-  if (problem.c.rows == 1 && problem.b.batch_strides[0] == 0) problem = transposed(problem);
+  const bool has_rows = problem.c.rows == 1 && problem.b.batch_strides[0] == 0;
+  if (has_rows) problem = transposed(problem);
   auto& [batch, a, b, c, alpha, beta] = problem;
   const Offset vectors = batch.extents[0];
   if (batch.rank == 1 || c.columns != 1 || a.batch_strides[0] != 0 || b.indirect || c.indirect ||
@@ -74,7 +75,8 @@ inline std::optional<MatmulProblem> with_vectors_joined(MatmulProblem problem) {
   *std::shift_left(batch.extents, batch.extents + max_batch_axes, 1) = 1;
   --batch.rank;
   batch.count /= vectors;
-  return problem;
+  // Complex terms round differently with their factors exchanged.
+  return has_rows ? transposed(problem) : problem;
 }
 
 /// Panels for a product, across the longer side of c.

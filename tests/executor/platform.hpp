@@ -30,7 +30,11 @@ T quotient(T a, T b) {
 inline void block_sync(Place place = Place::current()) { meet(Meeting::block, place.line(), 0); }
 inline void wave_sync(Place place = Place::current()) { meet(Meeting::wave, place.line(), 0); }
 
+inline constexpr int most_member_registers = 100;
+
 inline void hold_back_loads() {}
+template <class Real>
+void compute_now(Real /*x*/) {}
 
 inline bool wave_any(bool condition, Place place = Place::current()) {
   const auto values = meet(Meeting::vote, place.line(), condition ? 1 : 0);

@@ -89,6 +89,13 @@ TEST_P(Det, LeavesTheRangeOnlyIfItsValueDoes) {
   }
 }
 
+TEST_P(Det, PivotsOnTheSmallestSubnormalNumber) {
+  const Real least = 2 * epsilon(type) * smallest_normal(type);
+  const Results parts = Runner{target, type}.slogdet({Matrix{{0, 1}, {least, 0}}});
+  expect_identical(parts.first, numbers({-1}));
+  expect_close(type, parts.second, numbers({std::log(least)}), 4);
+}
+
 TEST_P(Det, KeepsANaNBesideAZeroPivot) {
   for (const int n : {2, 4, 9, 34}) {
     for (const auto& [i, j] : {std::pair{0, n - 1}, {n - 1, 0}, {n - 1, n - 1}}) {

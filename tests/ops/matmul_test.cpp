@@ -78,6 +78,14 @@ TEST_P(Matmul, TakesARunOfVectorsForEachMatrix) {
       require_ok(
           matmul(view(is_turned ? b : a), view(is_turned ? a : b), view(c), {}, target.context));
       const Matrices got = c.read();
+      if (!target.is_vendor() && !target.is_cpu()) {
+        const auto turned = [&](const Matrix& x) {
+          return transformed(x, is_turned ? Transpose::transpose : Transpose::none);
+        };
+        const Matrix left = turned(is_turned ? vectors[0] : matrices[0]);
+        const Matrix right = turned(is_turned ? matrices[0] : vectors[0]);
+        expect_identical({turned(got[0])}, Runner{target, type}.matmul({left}, {right}).first);
+      }
       for (int i = 0; i < 3 * count; ++i) {
         const Matrix bound = absolute(matrices[i / count]) * absolute(vectors[i]);
         ASSERT_LT(elementwise_ratio(type, got[i], expected[i], bound), ratio_limit) << i;

@@ -112,6 +112,7 @@ BAD_CALLS = {
     "solve: expected assume_a to be 'gen' or 'pos', got 'sym'": lambda: mm.solve(
         A, A, assume_a="sym"
     ),
+    "solve: expected b to have length 3, got shape (2,)": lambda: mm.solve(A, [1, 2]),
     "inv: expected a to be square in its last two axes, got (4, 2, 3)": lambda: mm.inv(A[:, :2]),
     "vecdot: expected y to have shape (..., 3), got (4, 3, 2)": lambda: mm.vecdot(A, A[..., :2]),
     "set_num_threads: expected a count from 1 to 4096, got 0": lambda: mm.set_num_threads(0),

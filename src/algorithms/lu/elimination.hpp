@@ -12,6 +12,12 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+template <class Real>
+MANYMAT_KERNEL_CODE void compute_now(Complex<Real> x) {
+  compute_now(x.re);
+  compute_now(x.im);
+}
+
 /// Row i of an n x n matrix is `rows[i / lanes]` of lane i % lanes, and never moves.
 template <class Team, class T, int Slots, int N>
 class Elimination {
@@ -71,6 +77,13 @@ class Elimination {
       column[slot] = select(steps[slot] == waiting, multipliers[slot], rows[slot][0]);
     }
     subtract_and_shift(k, row, multipliers, width);
+    MANYMAT_UNROLL
+    for (int j = 0; j + 1 < N; ++j) {
+      MANYMAT_UNROLL
+      for (int slot = 0; slot < Slots; ++slot) {
+        if (j + 1 < width) compute_now(rows[slot][j]);
+      }
+    }
     return row;
   }
 

@@ -20,7 +20,7 @@ MANYMAT_KERNEL_CODE T substitute_by_lanes(Team team, A a, int i, T value, int n,
     });
   }
   T rest{};
-  MANYMAT_UNROLL_DEPTH
+  MANYMAT_UNROLL_SHUFFLES
   for (int step = 0; step < n; ++step) {
     const int k = upper ? n - 1 - step : step;
     if (step == block_start) rest = value + rest;

@@ -86,10 +86,12 @@ MANYMAT_KERNEL_CODE void solve_by_columns(Team team, const Factors& factors, T (
                               x[slot][i]);
         }
       }
-      if (!upper) return;
-      const Divisor<T> diagonal = factors.divisor(i);
+      const Divisor<T> diagonal = upper ? factors.divisor(i) : Divisor<T>{};
       MANYMAT_UNROLL
-      for (int slot = 0; slot < together; ++slot) x[slot][i] = diagonal.divide(x[slot][i]);
+      for (int slot = 0; slot < together; ++slot) {
+        if (upper) x[slot][i] = diagonal.divide(x[slot][i]);
+        compute_now(x[slot][i]);
+      }
     });
   };
   MANYMAT_NO_UNROLL
