@@ -73,9 +73,19 @@ if(MANYMAT_SANITIZE)
   target_link_libraries(manymat_tests PRIVATE manymat_executor manymat_spy)
 endif()
 
+# The stand-ins for AMD's libraries are slow. One of their four routes serves the ops that are made
+# of others, and two types the contract.
+set(repeats "")
+foreach(suite Solve Inv Det ApplyQ Ragged)
+  string(APPEND repeats "*/${suite}.*/hipblas_doubles*:*/${suite}.*doubles_single*:")
+endforeach()
+foreach(suite Batches Layouts)
+  string(APPEND repeats "*/${suite}.*doubles*_float64:*/${suite}.*doubles*_complex64:")
+endforeach()
+
 # A process for each type, so that its back ends share the matrices that it makes.
 foreach(type IN LISTS MANYMAT_TYPES)
-  add_test(NAME ${type} COMMAND manymat_tests --gtest_brief=1 --gtest_filter=*_${type})
+  add_test(NAME ${type} COMMAND manymat_tests --gtest_brief=1 --gtest_filter=*_${type}-${repeats})
 endforeach()
 add_test(NAME half COMMAND manymat_tests --gtest_brief=1 --gtest_filter=Half/*)
 add_test(NAME interfaces COMMAND manymat_tests --gtest_brief=1 --gtest_filter=-Targets/*:Half/*)

@@ -304,7 +304,7 @@ def _common_type(op: str, type_names: dict[str, str]) -> str:
 
 
 def shared_framework(op: str, given: list[Any]) -> Framework | None:
-    """The framework of arrays that need nothing of `adopt`, which takes longer than a small call."""
+    """The framework of arrays that need nothing of `adopt`, which outlasts a small call."""
     first = given[0]
     framework = _device_framework_of(first)
     if framework is None or _name_of(first.dtype) not in _types_of(op):

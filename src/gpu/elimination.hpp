@@ -18,6 +18,12 @@ struct EliminationTuning {
   static constexpr int block_bytes = 18 << 10;
 };
 
+/// Kernels without right-hand sides are small enough for a class of each size.
+template <class T>
+struct EverySizeTuning : EliminationTuning<T> {
+  static constexpr int every_size_to = largest_resident_size;
+};
+
 template <class T, class Class>
 using EliminationOf = Elimination<typename Class::Team, T, Class::slots, Class::size>;
 

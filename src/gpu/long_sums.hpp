@@ -47,7 +47,7 @@ struct LongSums {
                           stored_member<T>(problem.b, problem.batch, index).from(0, j), rank);
       sum = lanes > 32 ? BlockTeam::sum(sum) : BlockTeam::sum_within(lanes, sum);
       if (rank == 0 && own < sums) {
-        scaling.store(Tile<Sum, 1, 1>{sum},
+        scaling.store(Tile<Sum, 1, 1>{{{sum}}},
                       Rounding{stored_member<T>(problem.c, problem.batch, index).address(i, j)});
       }
     }

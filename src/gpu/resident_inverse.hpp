@@ -4,12 +4,6 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-/// These kernels are small enough for a class of each size.
-template <class T>
-struct InverseTuning : EliminationTuning<T> {
-  static constexpr int every_size_to = largest_resident_size;
-};
-
 template <class T, class Class>
 struct ResidentInverse {
   static constexpr int max_threads = resident_threads;

@@ -149,10 +149,11 @@ Status serve_buckets(Op op, Lists lists, std::int32_t* info, const Context& give
         const auto count = std::ssize(indices);
         Views views;
         std::ranges::transform(lists, views.begin(), [&](const List& list) {
-          return view_of(list, list.members[bucket[0]], std::exchange(next, next + count), count);
+          return view_of(list, list.members[bucket[0]],
+                         static_cast<const void*>(std::exchange(next, next + count)), count);
         });
         if (info != nullptr) {
-          views.back() = {.data = const_cast<const void**>(next),
+          views.back() = {.data = static_cast<void*>(const_cast<const void**>(next)),
                           .type = DataType::int32,
                           .rank = 1,
                           .shape = {count},

@@ -7,19 +7,20 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-/// Determinants and solutions. A matrix, its factors and a solution with many columns take the same
-/// shared memory in turn. Up to `Width` right-hand sides are staged, and eliminated with the
-/// matrix.
+/// Solutions, or with no `Width` determinants. A matrix, its factors and a solution with many
+/// columns take the same shared memory in turn. Up to `Width` right-hand sides are staged, and
+/// eliminated with the matrix.
 template <class T, class Class, int Width>
 struct ResidentSystem {
   static constexpr int max_threads = resident_threads;
   static constexpr int size = Class::size;
   static constexpr int slots = Class::slots;
+  static constexpr bool is_determinant = Width == 0;
   using Team = typename Class::Team;
   using Lu = EliminationOf<T, Class>;
   using Columns = FactorColumns<T, Class>;
   using Factors = SharedFactors<T, Class>;
-  using Sides = RowsBeside<T, slots, Width>;
+  using Sides = RowsBeside<T, slots, std::max(Width, 1)>;
 
   StagedBatch staged;
   SharedTile<T> a_tile, x_tile;
@@ -28,34 +29,39 @@ struct ResidentSystem {
   int pivot_rows_offset;
 
   MANYMAT_KERNEL_CODE void operator()() const {
-    staged.load(a, b);
+    is_determinant ? staged.load(a) : staged.load(a, b);
     MANYMAT_NO_UNROLL
     for (int turn = 0; turn < Class::turns; ++turn) serve_member(member_of_turn<Class>(turn));
-    staged.store(x);
+    if (!is_determinant) staged.store(x);
   }
 
  private:
   [[nodiscard]] MANYMAT_KERNEL_CODE int order() const { return Class::order(problem.a.rows); }
-  [[nodiscard]] MANYMAT_KERNEL_CODE bool is_determinant() const {
-    return Width == 1 && problem.goal == Goal::determinant;
-  }
   [[nodiscard]] MANYMAT_KERNEL_CODE bool has_few() const {
-    return Width == 1 ? !is_determinant() : size <= Width || problem.x.columns <= Width;
+    return Width == 1 || size <= Width || problem.x.columns <= Width;
   }
 
   MANYMAT_KERNEL_CODE void serve_member(int member) const {
     const Team team;
-    const bool is_positive = problem.goal == Goal::positive_solution;
+    const bool is_positive = !is_determinant && problem.goal == Goal::positive_solution;
     const auto matrix = a_tile[member];
     Lu lu(team, order());
     if (is_positive) mirror_lower_triangle(team, matrix);
     load_square(team, lu.rows, matrix, order());
     Columns columns(pivot_rows_offset, matrix.data, order());
     Sides sides{};
-    if (has_few()) load_few(lu, sides, x_tile[member]);
+    if (!is_determinant && has_few()) load_few(lu, sides, x_tile[member]);
     factor(lu, columns, sides, is_positive);
-    if (is_determinant()) return find_determinant(team, lu, member);
+    if constexpr (is_determinant) {
+      find_determinant(team, lu, member);
+    } else {
+      find_solution(team, lu, columns, sides, member);
+    }
+  }
 
+  MANYMAT_KERNEL_CODE void find_solution(Team team, Lu& lu, const Columns& columns, Sides& sides,
+                                         int member) const {
+    const bool is_positive = problem.goal == Goal::positive_solution;
     const int failure = lu.first_failure([&](T pivot) MANYMAT_INLINE_LAMBDA {
       const bool is_usable =
           real_part(pivot) > 0 && magnitude(pivot) <= std::numeric_limits<RealOf<T>>::max();
@@ -94,11 +100,11 @@ struct ResidentSystem {
         const int k = first + step;
         T column[slots];
         const int row = lu.factor_column(k, size - first, column);
-        if (together > 1 && is_determinant()) return;
+        if (is_determinant) return;
         columns.set_pivot_row(k, row);
         lu.for_each_row([&](int slot, int)
                             MANYMAT_INLINE_LAMBDA { columns.set_entry(slot, k, column[slot]); });
-        if (Width == 1 || has_few()) sides.follow(lu, row, column);
+        if (has_few()) sides.follow(lu, row, column);
       });
     });
   }
@@ -214,9 +220,10 @@ void run_resident_system(const SystemProblem& problem, const Context& context) {
 
 template <class T>
 void run(const SystemProblem& problem, const Context& context) {
-  if (problem.goal == Goal::inverse) {
-    return with_size_class<T, InverseTuning<T>>(problem.a.rows, [&]<class Class>(Class) {
-      run_resident_inverse<T, Class>(problem, context);
+  if (problem.goal == Goal::inverse || problem.goal == Goal::determinant) {
+    return with_size_class<T, EverySizeTuning<T>>(problem.a.rows, [&]<class Class>(Class) {
+      if (problem.goal == Goal::inverse) return run_resident_inverse<T, Class>(problem, context);
+      run_resident_system<T, Class, 0>(problem, context);
     });
   }
   with_size_class<T, EliminationTuning<T>>(problem.a.rows, [&]<class Class>(Class) {
