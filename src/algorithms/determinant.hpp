@@ -5,6 +5,10 @@
 #include "algorithms/matrix.hpp"
 #include "algorithms/scaling.hpp"
 
+#ifndef MANYMAT_GPU
+#include "cpu/logarithm.hpp"
+#endif
+
 namespace manymat::MANYMAT_TARGET {
 
 /// mantissa times safe_limit to the `exponent`, so that no partial product leaves the range.

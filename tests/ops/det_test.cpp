@@ -89,6 +89,23 @@ TEST_P(Det, LeavesTheRangeOnlyIfItsValueDoes) {
   }
 }
 
+TEST_P(Det, TakesLogarithmsToAFewEpsilons) {
+  Matrices a;
+  Matrices logarithms;
+  for (int i = -400; i < 400; ++i) {
+    const Real size = std::exp(i * i * i * 1e-6L);
+    a.push_back(rounded(Matrix{{size}}, type));
+    logarithms.push_back(Matrix{{std::log(a.back()(0, 0).real())}});
+  }
+  const Matrices got = Runner{target, type}.slogdet(a).second;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    ASSERT_LE(norm(got[i] - logarithms[i]),
+              4 * epsilon(type) * std::max(norm(logarithms[i]), 1.0L));
+  }
+  expect_identical(Runner{target, type}.slogdet({Matrix{{infinity()}}}).second,
+                   numbers({infinity()}));
+}
+
 TEST_P(Det, PivotsOnTheSmallestSubnormalNumber) {
   const Real least = 2 * epsilon(type) * smallest_normal(type);
   const Results parts = Runner{target, type}.slogdet({Matrix{{0, 1}, {least, 0}}});
