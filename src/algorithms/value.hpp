@@ -119,14 +119,9 @@ MANYMAT_KERNEL_CODE V absolute(V x) {
   return with_sign(x, V{});
 }
 
-template <RealValue V>
-MANYMAT_KERNEL_CODE V natural_logarithm(V x) {
-  if constexpr (PackValue<V>) {
-    for (unsigned lane = 0; lane < sizeof x / sizeof x[0]; ++lane) x[lane] = std::log(x[lane]);
-    return x;
-  } else {
-    return std::log(x);
-  }
+template <std::floating_point T>
+MANYMAT_KERNEL_CODE T natural_logarithm(T x) {
+  return std::log(x);
 }
 
 /// Keeps the first failure: step `k`, counted from 1, where `failed` and nothing failed earlier.

@@ -6,7 +6,7 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-/// For lanes that are not negative or subnormal. With x = 2^e m and m near 1, it is e log 2 plus
+/// For lanes without a sign, and not subnormal. With x = 2^e m and m near 1, it is e log 2 plus
 /// the series of 2 atanh((m - 1) / (m + 1)).
 template <PackValue V>
 MANYMAT_INLINE V natural_logarithm(V x) {
@@ -28,7 +28,8 @@ MANYMAT_INLINE V natural_logarithm(V x) {
   const V logarithm =
       add_product(add_product(2 * ratio, ratio * square, tail),
                   __builtin_convertvector(exponent, V), splat<V>(std::numbers::ln2));
-  return select(is_ordinary, logarithm, select(x == 0, splat<V>(-infinity), x));
+  // A constant infinity would be a masked load, which is very slow while its page is untouched.
+  return select(is_ordinary, logarithm, select(x == 0, -1 / x, x));
 }
 
 }  // namespace manymat::MANYMAT_TARGET
