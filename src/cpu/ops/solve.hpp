@@ -7,18 +7,22 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-template <class T, int N, int Columns>
+/// With steps that are known, as a Cholesky factor's are, the member stays in registers.
+template <class T, int N, int Columns, bool IsMirrored = false>
 void solve_fixed(const SolveProblem& problem, const FixedWork& work, const Context& context) {
   for_each_fixed_group<T>(context, work, [&](FixedGroup<T> group) {
     using V = Packed<T>;
+    constexpr SolveSteps mirrored{SolveSteps::Sweep::stored, SolveSteps::Sweep::stored,
+                                  SolveSteps::Pivoting::none, true};
     Solo solo;
     auto a = group.template load<N, N>(problem.a);
     auto x = group.template load<N, Columns>(problem.b);
     IndexOf<V> pivots[N] = {};
-    if (problem.pivots.data != nullptr) group.load_indices(problem.pivots, pivots);
+    if (!IsMirrored && problem.pivots.data != nullptr) group.load_indices(problem.pivots, pivots);
     const auto info = solve_blocked<fixed_tile_size<T, N>, Columns>(
-        solo, problem.steps, Matrix<V>{view_of(a).data, N, 1}, [&](int k) { return pivots[k]; },
-        Matrix<V>{view_of(x).data, Columns, 1}, Constant<N>{}, Columns);
+        solo, IsMirrored ? mirrored : problem.steps, Matrix<V>{view_of(a).data, N, 1},
+        [&](int k) { return pivots[k]; }, Matrix<V>{view_of(x).data, Columns, 1}, Constant<N>{},
+        Columns);
     group.template store<N, Columns>(problem.x, view_of(x));
     group.store_indices(problem.info, {info});
   });
@@ -41,6 +45,8 @@ void run(const SolveProblem& problem, const Context& context) {
                             {&problem.a, &problem.b, &problem.x, &problem.pivots, &problem.info});
       (columns == 1 || columns == n) && fixed.suits(problem.a)) {
     Sizes<largest_fixed_size>::with(n, [&](auto order) {
+      if (columns == 1 && problem.steps.is_mirrored)
+        return solve_fixed<T, order, 1, true>(problem, fixed, context);
       (columns == 1 ? solve_fixed<T, order, 1> : solve_fixed<T, order, order>)(problem, fixed,
                                                                                context);
     });
