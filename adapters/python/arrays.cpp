@@ -51,51 +51,14 @@ bool describe_numpy(nb::handle object, View& view) {
   return true;
 }
 
-nb::tuple as_tuple(std::span<const std::int64_t> extents) {
-  nb::list list;
-  for (const std::int64_t extent : extents) list.append(extent);
-  return nb::tuple(list);
-}
-
 std::string shape_text(const View& view) {
   return nb::repr(as_tuple(std::span(view.shape).first(view.rank))).c_str();
-}
-
-struct Bytes {
-  std::intptr_t begin, end;
-};
-
-Bytes bytes_of(const View& view) {
-  const auto size = static_cast<std::intptr_t>(size_of(view.type));
-  Bytes bytes{reinterpret_cast<std::intptr_t>(view.data),
-              reinterpret_cast<std::intptr_t>(view.data) + size};
-  for (int axis = 0; axis < view.rank; ++axis) {
-    (view.strides[axis] < 0 ? bytes.begin : bytes.end) +=
-        (view.shape[axis] - 1) * view.strides[axis] * size;
-  }
-  return bytes;
-}
-
-bool may_overlap(const View& a, const View& b) {
-  return bytes_of(a).begin < bytes_of(b).end && bytes_of(b).begin < bytes_of(a).end;
-}
-
-bool is_same_view(const View& a, const View& b) {
-  return a.data == b.data && a.rank == b.rank && a.shape == b.shape && a.strides == b.strides;
 }
 
 }  // namespace
 
 void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
-}
-
-Shape Shape::with(std::initializer_list<std::int64_t> more) const {
-  Shape longer = *this;
-  for (const std::int64_t extent : more) {
-    if (extent != no_axis) longer.extents.at(longer.rank++) = extent;
-  }
-  return longer;
 }
 
 std::string Arrays::Named::label() const {
@@ -189,26 +152,16 @@ std::size_t Arrays::add_pivots(nb::handle given, std::ptrdiff_t place) {
 
 Shape Arrays::batch_shape() const {
   Shape batch;
-  const auto batch_rank = [](const Input& input) {
-    return std::max(input.view.rank - input.named.core_rank, 0);
-  };
-  for (const Input& input : inputs_) batch.rank = std::max(batch.rank, batch_rank(input));
-  std::fill_n(batch.extents.begin(), batch.rank, 1);
   for (const Input& input : inputs_) {
-    for (int axis = 0; axis < batch_rank(input); ++axis) {
-      const std::int64_t extent = input.view.shape[axis];
-      std::int64_t& common = batch.extents[batch.rank - batch_rank(input) + axis];
-      if (common == 1) common = extent;
-      if (extent == 1 || extent == common) continue;
-      std::string shapes;
-      for (const Input& each : inputs_) {
-        shapes.append(shapes.empty() ? "" : ", ")
-            .append(each.named.name)
-            .append(" ")
-            .append(shape_text(each.view));
-      }
-      refuse("expected batch axes that broadcast together, got shapes " + shapes);
+    if (batch.broadcast_with(input.view, input.named.core_rank)) continue;
+    std::string shapes;
+    for (const Input& each : inputs_) {
+      shapes.append(shapes.empty() ? "" : ", ")
+          .append(each.named.name)
+          .append(" ")
+          .append(shape_text(each.view));
     }
+    refuse("expected batch axes that broadcast together, got shapes " + shapes);
   }
   return batch;
 }
@@ -220,8 +173,13 @@ Output Arrays::output(const Shape& shape, DataType type) const {
   }
   const auto extents = std::span(shape.extents).first(shape.rank);
   Output output;
-  output.view = {.type = type, .rank = shape.rank};
-  if (framework_.is_valid()) {
+  output.view = shape.dense(type);
+  if (context_.explanation != nullptr) {
+    // Nothing is written, so an address of its own will do.
+    static std::array<std::max_align_t, 8> places;
+    static std::size_t taken = 0;
+    output.view.data = &places.at(taken++ % places.size());
+  } else if (framework_.is_valid()) {
     const auto [array, address] = nb::cast<std::tuple<nb::object, std::uintptr_t>>(
         framework_.attr("empty")(static_cast<int>(type), *as_tuple(extents)));
     output.object = array;
@@ -230,11 +188,6 @@ Output Arrays::output(const Shape& shape, DataType type) const {
     output.object =
         new_numpy_array(extents, numpy_types.at(static_cast<std::size_t>(type)), size_of(type));
     output.view.data = PyArray_DATA(as_numpy(output.object));
-  }
-  std::int64_t stride = 1;
-  for (int axis = shape.rank - 1; axis >= 0; stride *= extents[axis--]) {
-    output.view.shape[axis] = extents[axis];
-    output.view.strides[axis] = stride;
   }
   return output;
 }

@@ -5,7 +5,6 @@
 
 #include <nanobind/nanobind.h>
 
-#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <span>
@@ -13,26 +12,14 @@
 #include <vector>
 
 #include "manymat/manymat.hpp"
+#include "views.hpp"
 
 namespace manymat::python {
-
-namespace nb = nanobind;
 
 void import_numpy();
 
 /// While this is set, the thread's next call explains itself here and raises `StopIteration`.
 inline thread_local std::string* wanted_explanation = nullptr;
-
-struct Shape {
-  int rank = 0;
-  std::array<std::int64_t, max_rank + 2> extents{};
-
-  /// This shape with more axes.
-  [[nodiscard]] Shape with(std::initializer_list<std::int64_t> more) const;
-};
-
-/// For an axis that a shape leaves out.
-inline constexpr std::int64_t no_axis = -1;
 
 struct Array {
   nb::object object;

@@ -10,23 +10,6 @@
 namespace manymat::python {
 namespace {
 
-std::int64_t rows_of(const View& view) { return view.shape[view.rank - 2]; }
-std::int64_t columns_of(const View& view) { return view.shape[view.rank - 1]; }
-
-/// The view with an axis of length one before its last `after` axes, if `needed`.
-View with_unit_axis(View view, bool needed, int after) {
-  if (!needed) return view;
-  if (view.rank == max_rank)
-    throw nb::value_error("expected at most 14 batch axes beside a vector, got 15");
-  const int axis = view.rank++ - after;
-  for (auto* list : {&view.shape, &view.strides}) {
-    std::copy_backward(list->begin() + axis, list->begin() + view.rank - 1,
-                       list->begin() + view.rank);
-  }
-  view.shape[axis] = 1;
-  return view;
-}
-
 nb::object matmul(nb::handle a, nb::handle b, nb::handle out) {
   const Arrays arrays("matmul", {{"a", a}, {"b", b}});
   const bool is_row = arrays.input(0, 1).rank == 1;
@@ -207,25 +190,38 @@ nb::object qr(nb::handle a, std::string_view mode, nb::handle out) {
   return mode == "r" ? arrays.finish(r) : nb::make_tuple(arrays.finish(q), arrays.finish(r));
 }
 
+/// Arrays that a framework has to trace or differentiate leave the op for that framework's version.
+template <class... Arguments>
+void define(nb::module_& module, const char* name, nb::object (*op)(Arguments...)) {
+  const auto call = [name, op](Arguments... arguments) {
+    const bool is_explained = wanted_explanation != nullptr;
+    try {
+      return op(arguments...);
+    } catch (const nb::python_error& error) {
+      const auto traced = nb::module_::import_("manymat._traced");
+      if (is_explained || !error.matches(traced.attr("TracedError"))) throw;
+      return traced.attr("call")(error.value(), name, arguments...);
+    }
+  };
+  // Arrays may be anything, None included: `Arrays` gives the errors.
+  module.def(name, call, (void(sizeof(Arguments)), nb::arg().none())...);
+}
+
 }  // namespace
 
 void define_ops(nb::module_& module) {
-  // Arrays may be anything, None included: `Arrays` gives the errors.
-  const auto any = nb::arg().none();
-  const nb::arg value;
-  module.def("matmul", &matmul, any, any, any);
-  module.def("cholesky", &cholesky, any, value, any, value);
-  module.def("lu_factor", &lu_factor, any, value);
-  module.def("lu_solve", &lu_solve, any, any, any, value, any, value);
-  module.def("solve_triangular", &solve_triangular, any, any, value, value, value, value, any,
-             value);
-  module.def("qr", &qr, any, value, any);
-  module.def("vecdot", &vecdot, any, any, any);
-  module.def("cholesky_solve", &cholesky_solve, any, any, value, any, value);
-  module.def("solve", &solve, any, any, value, any, value);
-  module.def("inv", &inv, any, any, value);
-  module.def("det", &det, any, any);
-  module.def("slogdet", &slogdet, any);
+  define(module, "matmul", matmul);
+  define(module, "vecdot", vecdot);
+  define(module, "cholesky", cholesky);
+  define(module, "cholesky_solve", cholesky_solve);
+  define(module, "lu_factor", lu_factor);
+  define(module, "lu_solve", lu_solve);
+  define(module, "solve_triangular", solve_triangular);
+  define(module, "solve", solve);
+  define(module, "inv", inv);
+  define(module, "det", det);
+  define(module, "slogdet", slogdet);
+  define(module, "qr", qr);
 }
 
 }  // namespace manymat::python

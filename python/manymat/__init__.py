@@ -1,8 +1,11 @@
 """Dense linear algebra on many small and medium matrices at once.
 
-Matrices are the last two axes of a NumPy, PyTorch or CuPy array; the axes before them are the
+Matrices are the last two axes of a NumPy, PyTorch, JAX or CuPy array; the axes before them are the
 batch, and broadcast. Results have the inputs' array type and device.
 """
+
+from importlib import import_module
+from types import ModuleType
 
 from manymat import _core, ragged
 from manymat._errors import LinAlgError
@@ -33,6 +36,14 @@ from manymat._runtime import (
 )
 
 __version__ = _core.version()
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`manymat.jax` and `manymat.torch` import their frameworks, so they wait until they are used."""
+    if name not in ("jax", "torch"):
+        raise AttributeError(f"module 'manymat' has no attribute {name!r}")
+    return import_module(f"manymat.{name}")
+
 
 __all__ = [
     "Device",

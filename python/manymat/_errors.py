@@ -10,15 +10,15 @@ class LinAlgError(np.linalg.LinAlgError):
 
 
 # In the order of the C++ `Method`.
-_SUBSTITUTION, _LU, _CHOLESKY = range(3)
+SUBSTITUTION, LU, CHOLESKY = range(3)
 
 
 def _reason(method: int, code: int) -> str:
     if code < 0:
         return f"has pivots[{-code - 1}] outside its rows"
-    if method == _CHOLESKY:
+    if method == CHOLESKY:
         return f"is not positive definite: its leading minor of order {code} fails"
-    if method == _LU:
+    if method == LU:
         return f"is singular: elimination finds no pivot in column {code - 1}"
     return f"is singular: diagonal entry [{code - 1}, {code - 1}] is zero"
 

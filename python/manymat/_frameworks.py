@@ -18,10 +18,18 @@ _TYPE_NUMBERS = {name: number for number, name in enumerate(TYPES)}
 _DLPACK_CPU = 1
 _HALF_TYPES = ("float16", "bfloat16")
 _PRODUCTS = ("matmul", "vecdot")
-_LARGEST_INT32 = 2**31 - 1
+LARGEST_INT32 = 2**31 - 1
 
 # Address, type, shape, strides in elements, conjugated, negated.
 Description = tuple[int, int, tuple[int, ...], tuple[int, ...], bool, bool]
+
+
+class TracedError(NotImplementedError):
+    """An array that its framework has to see being used. manymat/_traced.py then takes the call."""
+
+    def __init__(self, framework: str, reason: str) -> None:
+        super().__init__(reason)
+        self.framework = framework
 
 
 @cache
@@ -126,8 +134,8 @@ class HostDLPack(NumPy):
             return np.from_dlpack(given)
         except (AttributeError, BufferError, RuntimeError, TypeError) as error:
             raise TypeError(
-                f"{label} is a {self.name} array that is traced or not in host memory; on a GPU, "
-                "pass PyTorch or CuPy arrays"
+                f"{label} is a {self.name} array that is not in host memory; on a GPU, pass "
+                "PyTorch, JAX or CuPy arrays"
             ) from error
 
     def check_out(self, label: str, out: Any) -> None:
@@ -193,11 +201,8 @@ class PyTorch(Framework):
             return torch.tensor(np.asarray(given), device=self._device)
         if not self._is_dense(given):
             raise TypeError(f"{label} is a sparse or nested tensor; pass a dense one")
-        if self._needs_gradient(given):
-            raise NotImplementedError(
-                f"{label} needs a gradient, which manymat does not compute; detach it, or call "
-                "under torch.no_grad()"
-            )
+        if self._is_traced(given):
+            raise TracedError("torch", f"{label} needs a gradient, or is under torch.func")
         return given
 
     def empty(self, type_number: int, *shape: int) -> tuple[Any, int]:
@@ -207,14 +212,17 @@ class PyTorch(Framework):
         return array, array.data_ptr()
 
     def is_plain(self, array: Any) -> bool:
-        return self._is_dense(array) and not self._needs_gradient(array)
+        return self._is_dense(array) and not self._is_traced(array)
 
     def _is_dense(self, array: Any) -> bool:
         return array.layout == self._torch.strided and not array.is_nested
 
-    def _needs_gradient(self, array: Any) -> bool:
-        return (array.requires_grad and self._torch.is_grad_enabled()) or (
-            self._torch.autograd.forward_ad.unpack_dual(array).tangent is not None
+    def _is_traced(self, array: Any) -> bool:
+        torch = self._torch
+        return bool(
+            (array.requires_grad and torch.is_grad_enabled())
+            or torch._C._are_functorch_transforms_active()
+            or torch.autograd.forward_ad.unpack_dual(array).tangent is not None
         )
 
     def is_usable(self, array: Any) -> bool:
@@ -267,6 +275,11 @@ def _framework_of(label: str, given: Any) -> Framework | None:
         return framework
     if "torch" in sys.modules and isinstance(given, sys.modules["torch"].Tensor):
         raise TypeError(f"{label} is on {given.device}; manymat runs on CPU, CUDA and ROCm devices")
+    if (jax := sys.modules.get("jax")) and isinstance(given, jax.Array):
+        if isinstance(given, jax.core.Tracer):
+            raise TracedError("jax", f"{label} is traced by JAX")
+        if [device.platform for device in given.sharding.device_set] != ["cpu"]:
+            raise TracedError("jax", f"{label} is a JAX array that is sharded or on a GPU")
     if hasattr(given, "__array_namespace__") and not isinstance(given, np.generic):
         return HostDLPack(label, given)
     return None
@@ -281,14 +294,19 @@ def _is_integer(type_name: str) -> bool:
     return type_name.startswith(("int", "uint"))
 
 
+def require_integers(op: str, name: str, type_name: str) -> None:
+    if not _is_integer(type_name):
+        raise TypeError(f"{op}: expected {name} to be integers, got {type_name}")
+
+
 @cache
-def _types_of(op: str) -> tuple[str, ...]:
+def types_of(op: str) -> tuple[str, ...]:
     return TYPES[:-1] if op in _PRODUCTS else TYPES[:4]
 
 
-def _common_type(op: str, type_names: dict[str, str]) -> str:
+def common_type(op: str, type_names: dict[str, str]) -> str:
     """As in `numpy.linalg`: single precision only if all are, and integers count as double."""
-    known = _types_of(op)
+    known = types_of(op)
     if len(distinct := set(type_names.values())) == 1 and (only := distinct.pop()) in known:
         return only
     is_single, is_complex = True, False
@@ -307,7 +325,7 @@ def shared_framework(op: str, given: list[Any]) -> Framework | None:
     """The framework of arrays that need nothing of `adopt`, which outlasts a small call."""
     first = given[0]
     framework = _device_framework_of(first)
-    if framework is None or _name_of(first.dtype) not in _types_of(op):
+    if framework is None or _name_of(first.dtype) not in types_of(op):
         return None
     kind = type(first), first.dtype, first.device
     for array in given:
@@ -328,7 +346,7 @@ def adopt(op: str, given: dict[str, Any]) -> tuple[Framework | None, list[Any]]:
             _require_same(f"{op}: {name}", framework, own)
     framework = framework or NUMPY
     arrays = {name: framework.take(f"{op}: {name}", array) for name, array in given.items()}
-    common = _common_type(op, {name: framework.type_name(array) for name, array in arrays.items()})
+    common = common_type(op, {name: framework.type_name(array) for name, array in arrays.items()})
     converted = [framework.converted(array, common) for array in arrays.values()]
     return None if framework is NUMPY and common != "bfloat16" else framework, converted
 
@@ -339,11 +357,10 @@ def adopt_pivots(op: str, framework: Framework | None, name: str, given: Any) ->
     _require_same(label, framework, _framework_of(label, given))
     pivots = framework.take(label, given)
     type_name = framework.type_name(pivots)
-    if not _is_integer(type_name):
-        raise TypeError(f"{op}: expected {name} to be integers, got {type_name}")
+    require_integers(op, name, type_name)
     if type_name != "int32":
         # A huge pivot must not wrap round to a valid one.
-        pivots = framework.converted(pivots, "int64").clip(-1, _LARGEST_INT32)
+        pivots = framework.converted(pivots, "int64").clip(-1, LARGEST_INT32)
     return framework.converted(pivots, "int32")
 
 

@@ -1,7 +1,9 @@
 """Devices, routing, threads and counters."""
 
 import operator
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,6 +23,8 @@ _OPS = (
     "slogdet",
     "qr",
 )
+
+_own_tests = Counter[str]()
 
 
 class Device(NamedTuple):
@@ -59,9 +63,20 @@ def get_num_threads() -> int:
 
 def call_counts() -> dict[str, int]:
     """How many calls of each op manymat has served."""
-    return _core.call_counts()
+    return dict(Counter(_core.call_counts()) - _own_tests)
 
 
 def reset_call_counts() -> None:
     """Start `call_counts` again from nothing."""
     _core.reset_call_counts()
+    _own_tests.clear()
+
+
+@contextmanager
+def uncounted() -> Iterator[None]:
+    """For the calls that test a framework's hooks, which must not pass for the program's."""
+    before = Counter(call_counts())
+    try:
+        yield
+    finally:
+        _own_tests.update(Counter(call_counts()) - before)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from manymat.bench.cells import ELEMENT_TYPES, OPS
+from manymat.bench.framework_calls import PROGRAMS
 from manymat.bench.workload_table import NAMES
 
 
@@ -48,6 +49,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         const=NAMES,
         help=f"time whole calls instead: all, or some of {','.join(NAMES)}",
     )
+    add(
+        "--frameworks",
+        type=_some_of(list(PROGRAMS)),
+        nargs="?",
+        const=list(PROGRAMS),
+        help=f"time what enable() gains instead: for all, or some of {','.join(PROGRAMS)}",
+    )
+    add("--members", type=_sizes, help="with --frameworks: batch sizes, in place of --mebibytes")
+    add("--force", action="store_true", help="with --frameworks: decline no call")
+    add("--forward", action="store_true", help="with --frameworks: leave out the gradients")
     add("--threads", type=_positive, default=1, help="for manymat and every peer")
     add("--mebibytes", type=_positive, help="of each input (default: 64 on a CPU, 256 on a GPU)")
     add("--native", type=Path, metavar="FOLDER", help="also time the native drivers built there")

@@ -4,12 +4,14 @@ import argparse
 import random
 import statistics
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from rich.progress import track
 
 from manymat.bench import report
 from manymat.bench.cells import DISTINCT_BYTES, Cell, WrongResultError, check_results
+from manymat.bench.frameworks import time_frameworks
 from manymat.bench.machine import Cpu, Gpu, Machine
 from manymat.bench.native import native_peers
 from manymat.bench.peers import Call, Library, Peer, installed_libraries
@@ -75,6 +77,12 @@ class Timer:
         )
 
 
+def _sizes(arguments: argparse.Namespace) -> list[int]:
+    others = [n for n in range(1, 33) if n not in arguments.sizes]
+    drawn = random.sample(others, min(max(arguments.random_sizes, 0), len(others)))
+    return sorted(arguments.sizes + drawn)
+
+
 def _time_cells(
     machine: Machine, libraries: Sequence[Library], arguments: argparse.Namespace
 ) -> None:
@@ -83,9 +91,7 @@ def _time_cells(
         peers += native_peers(machine, arguments.native)
     peers = [peer for peer in peers if peer.name == "manymat" or peer.name not in arguments.skip]
 
-    others = [n for n in range(1, 33) if n not in arguments.sizes]
-    drawn = random.sample(others, min(max(arguments.random_sizes, 0), len(others)))
-    sizes = sorted(arguments.sizes + drawn)
+    sizes = _sizes(arguments)
     cells = [Cell(op, name, n) for op in arguments.ops for name in arguments.types for n in sizes]
     timer = Timer(machine)
     measurements = []
@@ -103,12 +109,14 @@ def run(arguments: argparse.Namespace) -> str | None:
         return f"manymat bench: there is no folder {arguments.output.parent} for the results"
     is_gpu = arguments.device == "gpu"
     machine = Gpu(arguments.mebibytes) if is_gpu else Cpu(arguments.threads, arguments.mebibytes)
-    libraries = installed_libraries(machine, arguments.skip)
+    libraries = partial(installed_libraries, machine, arguments.skip)
     try:
-        if arguments.workloads:
-            time_workloads(machine, libraries, arguments.workloads, arguments.output)
+        if arguments.frameworks:
+            time_frameworks(machine, arguments, _sizes(arguments))
+        elif arguments.workloads:
+            time_workloads(machine, libraries(), arguments.workloads, arguments.output)
         else:
-            _time_cells(machine, libraries, arguments)
+            _time_cells(machine, libraries(), arguments)
     except WrongResultError as error:
         return f"manymat bench: {error}"
     return None

@@ -1,0 +1,6 @@
+add_library(manymat_xla SHARED call.cpp handlers.cpp thread_pool.cpp)
+target_include_directories(manymat_xla PRIVATE ..)
+target_include_directories(manymat_xla SYSTEM PUBLIC $<BUILD_INTERFACE:${MANYMAT_XLA_HEADERS}>)
+target_link_libraries(manymat_xla PUBLIC manymat)
+set_target_properties(manymat_xla PROPERTIES INSTALL_RPATH "$ORIGIN")
+install(TARGETS manymat_xla)
