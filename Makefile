@@ -10,6 +10,7 @@ CUDA_MAJOR = $(shell nvcc --version | sed -n 's/.*release \([0-9]*\).*/\1/p')
 LOCAL_ROCM = $(CURDIR)/build/hip6
 # The user's ROCm, from AMD or from a distribution, or else a toolchain that is set up here.
 ROCM := $(or $(ROCM_PATH),$(wildcard /opt/rocm),$(shell hipconfig --rocmpath 2> /dev/null),$(LOCAL_ROCM))
+SITE = $(shell .venv/bin/python -c "import site; print(site.getsitepackages()[0])")
 SOURCES = $(shell git ls-files '*.c' '*.h' '*.cpp' '*.hpp')
 
 .PHONY: demo test bench hip hip-headers lint gpu-arrays
@@ -64,7 +65,8 @@ gpu-arrays:
 # The GPU kernels on the host executor, and the portable CPU kernels, under ASan and UBSan.
 build/sanitized/build.ninja: | .venv/has-build .venv/has-test
 	cmake -S . -B build/sanitized -G Ninja -DMANYMAT_SANITIZE=ON -DMANYMAT_TESTS=ON \
-	  -DMANYMAT_INSTRUCTION_SETS=baseline -DMANYMAT_CUDA=OFF -DMANYMAT_HIP=OFF
+	  -DMANYMAT_INSTRUCTION_SETS=baseline -DMANYMAT_CUDA=OFF -DMANYMAT_HIP=OFF \
+	  -DMANYMAT_XLA_HEADERS="$(SITE)/jaxlib/include"
 
 .venv/has-%: pyproject.toml | .venv/bin/pip
 	pip install --quiet --group $*

@@ -46,6 +46,11 @@ target_link_libraries(manymat_tests PRIVATE manymat_test_support)
 target_compile_options(manymat_tests PRIVATE -O0 -fno-sanitize=all)
 set_target_properties(manymat_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
+if(MANYMAT_XLA_HEADERS)
+  target_sources(manymat_tests PRIVATE interfaces/xla_test.cpp)
+  target_link_libraries(manymat_tests PRIVATE manymat_xla_handlers)
+endif()
+
 if("CUDA" IN_LIST MANYMAT_GPU_BACKENDS)
   target_compile_definitions(manymat_test_support PRIVATE MANYMAT_TEST_CUDA)
   target_link_libraries(manymat_test_support PUBLIC CUDA::cudart_static)

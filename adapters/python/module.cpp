@@ -47,7 +47,7 @@ bool jax_is_slower(std::string_view op, int kind, int type, const Extents& membe
 }
 
 /// For a dense `a`, and the op's last result that is a matrix.
-std::size_t workspace_bytes(std::string_view op, int kind, int index, int type, const Extents& a,
+std::size_t workspace_bytes(std::string_view op, int kind, int type, const Extents& a,
                             const Extents& result) {
   const auto dense = [&](const Extents& extents) {
     Shape shape;
@@ -55,7 +55,7 @@ std::size_t workspace_bytes(std::string_view op, int kind, int index, int type, 
     if (shape.rank > max_rank) throw nb::value_error("expected at most 16 axes");
     return shape.dense(static_cast<DataType>(type));
   };
-  const Context context{.device = {static_cast<DeviceKind>(kind), index}};
+  const Context context{.device = {static_cast<DeviceKind>(kind)}};
   if (op == "solve") return solve_workspace_bytes(dense(a), dense(result), context);
   if (op == "qr") return qr_workspace_bytes(dense(a), dense(result), context);
   return op == "inv" || op == "det" || op == "slogdet" ? inv_workspace_bytes(dense(a), context) : 0;

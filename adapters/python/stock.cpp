@@ -1,11 +1,79 @@
+/// The CPU's limits are fitted to random shapes timed through each framework. The GPU's stay inside
+/// the range where direct calls win. `manymat bench --frameworks --force` times both sides of them.
+
 #include "stock.hpp"
 
 #include <algorithm>
 
 namespace manymat::python {
+namespace {
 
-bool beats_stock(Framework, std::string_view, DeviceKind, const Members& members) {
-  return std::max(members.rows, members.columns) <= 32 && members.count >= 16;
+struct Case : Members {
+  bool is_torch;
+  std::string_view op;
+
+  [[nodiscard]] std::int64_t side() const { return std::max(rows, columns); }
+  [[nodiscard]] std::int64_t shortest() const { return std::min({rows, columns, vectors}); }
+  [[nodiscard]] bool is_complex() const { return has_imaginary_part(type); }
+  [[nodiscard]] bool is_qr() const { return op == "qr" || op == "qr_raw"; }
+};
+
+bool cpu_product_wins(const Case& product) {
+  const std::int64_t longest = std::max(product.side(), product.vectors);
+  const bool is_dot = product.rows == 1 && product.vectors == 1;
+  if (longest > (product.is_torch ? 32 : 48) || product.count < 16 || is_dot) return false;
+  if (product.is_torch) {
+    // PyTorch starts a product in a microsecond, and then spends this on each member.
+    const auto terms = static_cast<double>(product.rows * product.columns * product.vectors);
+    return product.count * (terms + 40) >= 12'000;
+  }
+  // XLA fuses outer products, and real products with a vector, into their neighbours.
+  return product.shortest() > 1 || (product.is_complex() && product.columns > 1);
+}
+
+/// A member takes one SIMD lane, so a lone one costs as much as a whole pack of them.
+bool few_members_win(const Case& call) {
+  if (!call.is_torch && call.op == "solve_triangular" && call.vectors >= 16) {
+    return call.side() <= 32;  // The lanes go to the right-hand sides.
+  }
+  if (call.vectors > std::max<std::int64_t>(call.side(), 12)) return false;
+  // The framework's own code for these has several steps.
+  const bool is_fused = call.op == "solve" || call.op == "inv" || call.op == "det";
+  if (!is_fused) return call.side() <= 12;
+  return call.side() <= (!call.is_complex() ? 32 : call.is_torch ? 24 : 16);
+}
+
+bool cpu_wins(const Case& call) {
+  if (call.op == "permutation") return true;
+  if (call.op == "matmul") return cpu_product_wins(call);
+  // Past these, interleaved members leave the cache, or LAPACK's blocked routines catch up.
+  const std::int64_t side = call.is_qr() && call.is_complex() ? 96 : 128;
+  if (call.side() > 2 * side || call.rows * call.columns > side * side) return false;
+  if (call.rows == 1 && call.columns > 12) return false;
+  // MKL solves for one vector, or a great many, without copying.
+  if (call.is_torch && call.vectors > 256) return false;
+  if (call.is_torch && call.op == "solve_triangular" && call.vectors <= 2) {
+    if (call.side() > (call.vectors == 1 ? 18 : 96)) return false;
+  }
+  // The framework spreads large members over its threads one by one.
+  const int threads = call.side() > 32 ? get_num_threads() : 1;
+  return call.count >= 8 * threads || few_members_win(call);
+}
+
+bool gpu_wins(const Case& call) {
+  const std::int64_t longest = std::max(call.side(), call.vectors);
+  if (call.op == "matmul") {
+    return longest <= 16 && call.count >= 4096 && (call.is_torch || call.shortest() >= 4);
+  }
+  return longest <= 32 && (call.count >= 128 || longest <= 8);
+}
+
+}  // namespace
+
+bool beats_stock(Framework framework, std::string_view op, DeviceKind device,
+                 const Members& members) {
+  const Case call{members, framework == Framework::torch, op == "slogdet" ? "det" : op};
+  return device == DeviceKind::cpu ? cpu_wins(call) : gpu_wins(call);
 }
 
 }  // namespace manymat::python

@@ -97,8 +97,9 @@ ffi::Error serve(const Target& target, const Context& context, ffi::RemainingArg
     if (context.device.kind == DeviceKind::cpu) prefer_huge_pages(view->data, result.size_bytes());
   }
   if (count < target.least_results || count > target.most_results) {
-    return refuse(std::to_string(target.least_results) + " to " +
-                      std::to_string(target.most_results) + " results",
+    const bool has_info = target.most_results > target.least_results;
+    return refuse(std::to_string(target.least_results) + " results" +
+                      (has_info ? ", and info if it is wanted" : ""),
                   std::to_string(count));
   }
   return error_of(target.run(call));

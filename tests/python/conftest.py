@@ -1,7 +1,23 @@
+import os
+from contextlib import contextmanager
+
 import numpy as np
 import pytest
 
 import manymat as mm
+
+# Sharding needs two devices, and the frameworks share one card.
+os.environ["JAX_NUM_CPU_DEVICES"] = "2"
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+
+
+@contextmanager
+def served(*ops):
+    """Requires calls in the block to reach each of these ops of manymat, or any if none is named."""
+    mm.reset_call_counts()
+    yield
+    assert mm.call_counts()
+    assert set(ops) <= set(mm.call_counts())
 
 
 class Arrays:
@@ -48,3 +64,18 @@ def gpu_arrays(request):
 @pytest.fixture(params=["float32", "float64", "complex64", "complex128"])
 def dtype(request):
     return np.dtype(request.param)
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def torch_device(request):
+    return "cpu" if request.param == "cpu" else Arrays("torch-gpu")(0).device.type
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def jax_device(request):
+    jax = Arrays("jax" if request.param == "cpu" else "jax-gpu").module
+    if request.param == "gpu" and jax.default_backend() == "cpu":
+        pytest.skip("this JAX has no GPU")
+    device = jax.devices(request.param)[0]
+    with jax.default_device(device), jax.enable_x64(True), jax.default_matmul_precision("highest"):
+        yield device

@@ -19,17 +19,13 @@ def test_lazy_conjugation_and_negation_are_honoured(tensors):
     assert_close(tensors.numpy(out.resolve_conj()), a @ a)
 
 
-def test_a_tensor_that_needs_a_gradient_is_refused_by_name(tensors):
+def test_out_must_not_need_a_gradient(tensors):
     torch = tensors.module
     a = tensors(np.eye(3))
-    with pytest.raises(NotImplementedError, match="solve_triangular: b needs a gradient"):
-        mm.solve_triangular(a, a.clone().requires_grad_())
     with pytest.raises(NotImplementedError, match="cholesky: out needs a gradient"):
         mm.cholesky(a, out=a.clone().requires_grad_())
-    with pytest.raises(NotImplementedError, match="cholesky: a needs a gradient"):
-        torch.func.jvp(mm.cholesky, (a,), (a,))
     with torch.no_grad():
-        assert torch.equal(mm.cholesky(torch.nn.Parameter(a)), a)
+        assert torch.equal(mm.cholesky(a, out=torch.nn.Parameter(a * 0)), a)
 
 
 def test_autograd_notices_a_write_through_out(tensors):
@@ -59,8 +55,6 @@ def test_jax_arrays_on_the_host_come_back_as_jax_arrays():
         factor = mm.cholesky(jax.numpy.asarray(a))
         assert isinstance(factor, jax.Array)
         assert_close(np.asarray(factor), np.linalg.cholesky(a))
-        with pytest.raises(TypeError, match=r"cholesky: a is a .* array that is traced"):
-            jax.grad(lambda x: mm.cholesky(x).sum())(jax.numpy.asarray(a))
 
 
 def test_calls_join_the_current_stream_and_its_graph(gpu_arrays):

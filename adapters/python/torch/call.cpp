@@ -42,6 +42,8 @@ Torch::Torch(nb::handle found)
     : exchange(static_cast<const ExchangeApi*>(
           PyCapsule_GetPointer(found.attr("exchange").ptr(), "dlpack_exchange_api"))),
       empty_strided(found.attr("empty_strided")),
+      empty_strided_on_host(found.attr("empty_strided_on_host")),
+      bits_of(found.attr("bits_of")),
       dtypes(found.attr("dtypes")),
       keys_of(found.attr("keys_of")),
       set_conj(found.attr("set_conj")),
@@ -90,7 +92,7 @@ bool TorchCall::describe(nb::handle tensor, View& view) {
 }
 
 bool TorchCall::read_keys(nb::handle tensor, View& view) const {
-  const auto keys = nb::cast<std::uint64_t>(torch_.keys_of(tensor).attr("raw_repr")());
+  const auto keys = nb::cast<std::uint64_t>(torch_.bits_of(torch_.keys_of(tensor)));
   view.conjugated = (keys & torch_.conjugate_key) != 0;
   view.negated = (keys & torch_.negative_key) != 0;
   return (keys & ~torch_.plain_keys) == 0;
@@ -114,8 +116,13 @@ std::optional<nb::handle> TorchCall::positional(std::size_t index) const {
 }
 
 bool TorchCall::flag(const char* name, bool by_default) const {
-  return keywords_.size() > 0 && keywords_.contains(name) ? nb::cast<bool>(keywords_[name])
-                                                          : by_default;
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;
+  for (Py_ssize_t place = 0;
+       keywords_ && PyDict_Next(keywords_.ptr(), &place, &key, &value) != 0;) {
+    if (PyUnicode_CompareWithASCIIString(key, name) == 0) return nb::cast<bool>(nb::handle(value));
+  }
+  return by_default;
 }
 
 bool TorchCall::accept(std::string_view op, const View& a, const Shape& batch,
@@ -137,11 +144,15 @@ bool TorchCall::accept(std::string_view op, const View& a, const Shape& batch,
 }
 
 TorchCall::Result TorchCall::allocate(const View& wanted) {
-  if (!torch_device_.is_valid()) torch_device_ = tensor(0).attr("device");
-  Result made{torch_.empty_strided(shape_of(wanted), strides_of(wanted),
-                                   nb::arg("dtype") = torch_.dtypes[static_cast<int>(wanted.type)],
-                                   nb::arg("device") = torch_device_),
-              {}};
+  const nb::object dtype = torch_.dtypes[static_cast<int>(wanted.type)];
+  Result made;
+  if (context_.device.kind == DeviceKind::cpu) {
+    made.tensor = torch_.empty_strided_on_host(shape_of(wanted), strides_of(wanted), dtype);
+  } else {
+    if (!torch_device_.is_valid()) torch_device_ = tensor(0).attr("device");
+    made.tensor = torch_.empty_strided(shape_of(wanted), strides_of(wanted),
+                                       nb::arg("dtype") = dtype, nb::arg("device") = torch_device_);
+  }
   is_declined_ = is_declined_ || !describe(made.tensor, made.view);
   return made;
 }

@@ -18,8 +18,8 @@ struct Torch {
   explicit Torch(nb::handle found);
 
   const ExchangeApi* exchange;
-  nb::object empty_strided, dtypes, keys_of, set_conj, get_num_threads, is_grad_enabled;
-  nb::object forward_ad, redo_failed, warn;
+  nb::object empty_strided, empty_strided_on_host, bits_of, dtypes, keys_of, set_conj;
+  nb::object get_num_threads, is_grad_enabled, forward_ad, redo_failed, warn;
   std::uint64_t plain_keys, conjugate_key, negative_key;
 };
 
@@ -33,8 +33,8 @@ class TorchCall {
   };
 
   /// The op's own arguments start at `first`.
-  TorchCall(const Torch& torch, const Settings& settings, const nb::args& arguments,
-            std::size_t first, const nb::kwargs& keywords)
+  TorchCall(const Torch& torch, const Settings& settings, const nb::tuple& arguments,
+            std::size_t first, nb::handle keywords)
       : torch_(torch),
         settings_(settings),
         arguments_(arguments),
@@ -109,9 +109,9 @@ class TorchCall {
 
   const Torch& torch_;
   const Settings& settings_;
-  const nb::args& arguments_;
+  const nb::tuple& arguments_;
   std::size_t first_;
-  const nb::kwargs& keywords_;
+  nb::handle keywords_;  ///< A dictionary, or absent.
 
   std::optional<nb::dlpack::device> device_;
   nb::object torch_device_, workspace_;

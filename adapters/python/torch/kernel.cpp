@@ -25,20 +25,25 @@ class TorchKernel {
         precedes_autograd_(precedes_autograd) {}
 
   /// The first argument is the dispatch keys.
-  nb::object dispatch(const nb::args& arguments, const nb::kwargs& keywords) {
+  nb::object dispatch(const nb::tuple& arguments, nb::handle keywords) {
     const Route& route = route_for(arguments[0]);
     if (route.is_plain && !needs_gradient(arguments)) {
       if (nb::object results = serve(arguments, keywords, 1); !results.is_none()) return results;
     }
-    nb::list onward(arguments);
-    onward[0] = route.keys;
-    PyObject* const results = PyObject_Call(stock_.ptr(), nb::tuple(onward).ptr(), keywords.ptr());
+    const auto onward = nb::steal(PyTuple_New(std::ssize(arguments)));
+    if (!onward.is_valid()) throw nb::python_error();
+    for (Py_ssize_t place = 0; const nb::handle argument : arguments) {
+      PyTuple_SetItem(onward.ptr(), place,
+                      (place == 0 ? nb::handle(route.keys) : argument).inc_ref().ptr());
+      ++place;
+    }
+    PyObject* const results = PyObject_Call(stock_.ptr(), onward.ptr(), keywords.ptr());
     if (results == nullptr) throw nb::python_error();
     return nb::steal(results);
   }
 
   /// The op's results, or None.
-  [[nodiscard]] nb::object serve(const nb::args& arguments, const nb::kwargs& keywords,
+  [[nodiscard]] nb::object serve(const nb::tuple& arguments, nb::handle keywords,
                                  std::size_t first) const {
     TorchCall call(torch_, settings_, arguments, first, keywords);
     return handler_(call) ? call.results() : nb::none();
@@ -51,13 +56,13 @@ class TorchKernel {
   };
 
   const Route& route_for(nb::handle keys) {
-    const auto bits = nb::cast<std::uint64_t>(keys.attr("raw_repr")());
+    const auto bits = nb::cast<std::uint64_t>(torch_.bits_of(keys));
     if (const auto known = routes_.find(bits); known != routes_.end()) return known->second;
     const nb::object found = route_(keys);
     return routes_.try_emplace(bits, nb::cast<bool>(found[0]), found[1]).first->second;
   }
 
-  [[nodiscard]] bool needs_gradient(const nb::args& arguments) const {
+  [[nodiscard]] bool needs_gradient(const nb::tuple& arguments) const {
     if (!precedes_autograd_) return false;
     if (nb::cast<int>(torch_.forward_ad.attr("_current_level")) >= 0) return true;
     for (std::size_t index = 1; index < arguments.size(); ++index) {
@@ -76,14 +81,29 @@ class TorchKernel {
   std::unordered_map<std::uint64_t, Route> routes_;  ///< Guarded by the GIL.
 };
 
+/// The dispatcher passes a tuple and a dictionary. A bound method would unpack and repack both.
+PyObject* call_kernel(PyObject* kernel, PyObject* arguments, PyObject* keywords) {
+  try {
+    return nb::inst_ptr<TorchKernel>(kernel)
+        ->dispatch(nb::borrow<nb::tuple>(arguments), keywords)
+        .release()
+        .ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 void define_torch_kernels(nb::module_& module) {
   // PyTorch never lets go of a kernel.
   nb::set_leak_warnings(false);
-  nb::class_<TorchKernel>(module, "TorchKernel")
+  static const PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void*>(call_kernel)}, {}};
+  nb::class_<TorchKernel>(module, "TorchKernel", nb::type_slots(slots))
       .def(nb::init<nb::handle, std::string_view, nb::tuple, bool, nb::object, nb::object, bool>())
-      .def("__call__", &TorchKernel::dispatch)
       .def("serve",
            [](const TorchKernel& kernel, const nb::args& arguments, const nb::kwargs& keywords) {
              return kernel.serve(arguments, keywords, 0);

@@ -48,6 +48,22 @@ def _seconds(program: Program, work: Work, calls: int) -> float:
     return wall_seconds(repeat) / calls
 
 
+def _take_turns(program: Program, stock: Work, ours: Work, force: bool) -> dict[str, float]:
+    """Median seconds. The first round warms up, and a slow call gets fewer rounds."""
+    times: dict[str, list[float]] = {"stock": [], "manymat": []}
+    calls = dict.fromkeys(times, 1)
+    for round_number in range(_ROUNDS + 1):
+        for name, work in (("stock", stock), ("manymat", ours)):
+            if times[name] and sum(times[name]) > 0.5:
+                continue
+            with program.running(name == "manymat", force):
+                seconds = _seconds(program, work, calls[name])
+            calls[name] = math.ceil(_ROUND_SECONDS / seconds)
+            if round_number > 0 or seconds > 0.5:
+                times[name].append(seconds)
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
 def _measure(
     program: Program, op: str, inputs: Sequence[Any], with_gradient: bool, force: bool
 ) -> dict[str, Any]:
@@ -61,19 +77,7 @@ def _measure(
                 raise WrongResultError(f"{op} of {tuple(inputs[0].shape)} differs from stock")
     served = manymat.call_counts()
     del expected, got, each
-
-    times: dict[str, list[float]] = {"stock": [], "manymat": []}
-    calls = dict.fromkeys(times, 1)
-    for round_number in range(_ROUNDS + 1):
-        for name, work in (("stock", stock), ("manymat", ours)):
-            if times[name] and sum(times[name]) > 0.5:
-                continue
-            with program.running(name == "manymat", force):
-                seconds = _seconds(program, work, calls[name])
-            calls[name] = math.ceil(_ROUND_SECONDS / seconds)
-            if round_number > 0 or seconds > 0.5:
-                times[name].append(seconds)
-    return {"served": served} | {name: statistics.median(each) for name, each in times.items()}
+    return {"served": served} | _take_turns(program, stock, ours, force)
 
 
 def _report(records: Sequence[dict[str, Any]], title: str) -> Table:

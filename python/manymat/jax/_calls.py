@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.extend
 import numpy as np
-from jax._src import core, dispatch
+from jax._src import core, dispatch, xla_bridge
 from jax._src.interpreters import batching, mlir
 from jax._src.lax import linalg
 
@@ -158,14 +158,12 @@ def kind_of(platform: str) -> int:
 def workspace_bytes(op: str, platform: str, a: Any, result: Any) -> int:
     if platform == "cpu" or op == "matmul":
         return 0
-    card = jax.local_devices(backend=platform)[0].local_hardware_id
     number = TYPES.index(a.dtype.name)
-    return _core.workspace_bytes(op, kind_of(platform), card, number, a.shape, result.shape)
+    return _core.workspace_bytes(op, kind_of(platform), number, a.shape, result.shape)
 
 
 def default_platform() -> str:
-    backend = jax.extend.backend.get_backend()
-    return next((name for name in PLATFORMS if name in backend.platform_version), backend.platform)
+    return str(xla_bridge.canonicalize_platform(jax.default_backend()))
 
 
 def _lower(platform: str | None, context: Any, *operands: Any, call: Call) -> Sequence[Any]:

@@ -194,8 +194,9 @@ class _Replacement:
         if any(a.ndim != 2 or b.ndim not in (1, 2) or b.shape[0] != a.shape[0] for b in others):
             return False
         platform = _calls.default_platform()
-        # A solve that is declined later would factor again for its gradient.
-        sizes, count = (*a.shape[-2:], len(others)), 1 if others else math.inf
+        sizes = (*a.shape[-2:], len(others))
+        # A solve that is declined later factors again for its gradient, which only small ones may.
+        count = 1 if others and a.shape[0] > 32 else math.inf
         return (
             platform in _calls.PLATFORMS
             and not any(any(b.sharding.spec) for b in others)

@@ -122,6 +122,8 @@ def _found() -> SimpleNamespace:
     return SimpleNamespace(
         exchange=torch.Tensor.__dlpack_c_exchange_api__,
         empty_strided=torch.empty_strided,
+        empty_strided_on_host=torch._C._dynamo.guards._empty_strided_cpu,  # Three times as fast.
+        bits_of=torch.DispatchKeySet.raw_repr,
         dtypes=tuple(getattr(torch, name) for name in TYPES),
         keys_of=torch._C._dispatch_keys,
         set_conj=torch._C._set_conj,
