@@ -27,7 +27,7 @@ test: .venv/has-build .venv/has-test build/sanitized/build.ninja
 	ctest --test-dir build/release --parallel $(JOBS) --verbose
 	cmake --build build/sanitized --target manymat_tests --parallel $(JOBS)
 	ctest --test-dir build/sanitized --parallel $(JOBS) --verbose
-	pytest
+	pytest --numprocesses $(JOBS) --dist loadfile
 
 # make bench ARGS="--device gpu --sizes 1-33"
 bench: .venv/has-build .venv/has-bench .venv/has-peers

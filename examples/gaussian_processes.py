@@ -21,9 +21,8 @@ def kernel(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
 
 
 def factor_with_noise(covariance: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
-    noisy = covariance.clone()
-    noisy.diagonal(0, 1, 2).add_(noise**2)
-    return torch.linalg.cholesky(noisy)
+    covariance.diagonal(0, 1, 2).copy_(1 + noise**2)
+    return torch.linalg.cholesky(covariance)
 
 
 def regress(x: torch.Tensor, y: torch.Tensor, queries: torch.Tensor) -> tuple[torch.Tensor, ...]:

@@ -13,6 +13,10 @@ namespace manymat::MANYMAT_TARGET {
 
 inline constexpr int largest_fixed_size = 4;
 
+/// Of a factorisation or a solve. A complex 4 x 4 one spills, and is faster interleaved.
+template <class T>
+inline constexpr int largest_fixed_order = is_complex<T> ? 3 : largest_fixed_size;
+
 /// Blocks an N x N member as `tile_size` would, without compiling the larger tiles.
 template <class T, int N>
 inline constexpr int fixed_tile_size = std::min(N, tile_size<T>);
@@ -97,27 +101,34 @@ class FixedGroup {
 
   template <int Rows, int Columns>
   [[nodiscard]] MANYMAT_INLINE Tile<Value, Rows, Columns> load(const Operand& operand) const {
+    using Members = Tile<Value, Rows, Columns>;
+    Members members;
     if (is_on_one_axis_ && operand.batch_strides[0] == 0) [[unlikely]] {
-      const T* const member = operand.member<T>(batch_, first_);
-      return Tile<Value, Rows, Columns>::load([&](int i, int j) MANYMAT_INLINE_LAMBDA {
-        return in_every_lane(member[i * Columns + j]);
+      const auto member = stored_member<T>(operand, batch_, first_);
+      members = Members::load([&](int i, int j)
+                                  MANYMAT_INLINE_LAMBDA { return in_every_lane(member(i, j)); });
+    } else {
+      RealOf<Value> reals[Rows * Columns * parts];
+      read<T>(operand, reals);
+      in_order_of<Rows, Columns>(operand, [&](int i, int j, int place) MANYMAT_INLINE_LAMBDA {
+        members.at[i][j] = from_parts<Value>(reals[place * parts], reals[(place + 1) * parts - 1]);
       });
     }
-    RealOf<Value> reals[Rows * Columns * parts];
-    read<T>(operand, reals);
-    return Tile<Value, Rows, Columns>::load([&](int i, int j) MANYMAT_INLINE_LAMBDA {
-      const auto* const element = reals + (i * Columns + j) * parts;
-      return from_parts<Value>(element[0], element[parts - 1]);
-    });
+    if (is_complex<T> && operand.conjugated) {
+      Members::for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA {
+        members.at[i][j] = conjugate(members.at[i][j]);
+      });
+    }
+    return members;
   }
 
   template <int Rows, int Columns, class View>
   MANYMAT_INLINE void store(const Operand& operand, View matrix) const {
+    const auto members = Tile<Value, Rows, Columns>::load(matrix);
     RealOf<Value> reals[Rows * Columns * parts];
-    Tile<Value, Rows, Columns>::for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA {
-      Value x = matrix(i, j);
-      reals[(i * Columns + j + 1) * parts - 1] = imaginary_part(x);
-      reals[(i * Columns + j) * parts] = real_part(x);
+    in_order_of<Rows, Columns>(operand, [&](int i, int j, int place) MANYMAT_INLINE_LAMBDA {
+      reals[(place + 1) * parts - 1] = imaginary_part(members.at[i][j]);
+      reals[place * parts] = real_part(members.at[i][j]);
     });
     write<T>(operand, reals);
   }
@@ -150,6 +161,17 @@ class FixedGroup {
  private:
   static constexpr int parts = parts_of<T>;
   using Narrow = Vector<std::int32_t, lanes>;
+
+  /// Calls `visit(i, j, place in memory)`. Columns cost no more than rows: only names change.
+  template <int Rows, int Columns, class Visit>
+  MANYMAT_INLINE static void in_order_of(const Operand& operand, Visit visit) {
+    using Members = Tile<Value, Rows, Columns>;
+    if (Rows > 1 && Columns > 1 && operand.row_stride == 1) {
+      Members::for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA { visit(i, j, j * Rows + i); });
+    } else {
+      Members::for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA { visit(i, j, i * Columns + j); });
+    }
+  }
 
   /// Where the group's members lie one after another, or else null.
   template <class Element, int MemberBytes>
@@ -234,22 +256,21 @@ class FixedGroup {
 struct FixedWork {
   const Work& work;
   bool is_dense = true;
-  /// Whether each operand that is present has dense row-major members without lazy signs.
+  /// Whether each operand that is present has dense members, and no lazy negation.
   bool is_plain = true;
 
   FixedWork(const Work& work, std::initializer_list<const Operand*> operands) : work(work) {
     for (const Operand* operand : operands) {
       if (operand->data == nullptr) continue;
       is_dense &= operand->is_dense(work.batch);
-      is_plain &= operand->has_dense_members() &&
-                  (operand->lines_are_rows() || operand->columns == 1) && !operand->conjugated &&
-                  !operand->negated;
+      is_plain &= operand->has_dense_members() && !operand->negated;
     }
   }
 
+  template <class T>
   [[nodiscard]] bool suits(const Operand& square) const {
     return is_plain && square.rows == square.columns && square.rows >= 1 &&
-           square.rows <= largest_fixed_size;
+           square.rows <= largest_fixed_order<T>;
   }
 };
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "cpu/transpose.hpp"
+
 namespace manymat::MANYMAT_TARGET {
 namespace {
 
@@ -45,30 +47,6 @@ MANYMAT_INLINE void scatter_pieces(Vector<Real, Total> x, Real* const* members, 
     constexpr auto half = std::make_integer_sequence<int, Total / 2>{};
     scatter_pieces<Width, Total / 2>(lanes_from<0>(x, x, half), members, start);
     scatter_pieces<Width, Total / 2>(lanes_from<Total / 2>(x, x, half), members + Total / 2, start);
-  }
-}
-
-/// Exchanges the odd blocks of `Distance` lanes in a with the even ones in b.
-template <int Distance, class V, int... Lane>
-MANYMAT_INLINE void exchange_blocks(V& a, V& b, std::integer_sequence<int, Lane...> /*lanes*/) {
-  constexpr int other = sizeof...(Lane);
-  const V even =
-      __builtin_shufflevector(a, b, ((Lane & Distance) != 0 ? other + Lane - Distance : Lane)...);
-  b = __builtin_shufflevector(a, b, ((Lane & Distance) != 0 ? other + Lane : Lane + Distance)...);
-  a = even;
-}
-
-/// Transposes each `Width` x `Width` block of the packs.
-template <int Width, int Distance = Width / 2, class V>
-MANYMAT_INLINE void transpose_blocks(V (&packs)[Width]) {
-  if constexpr (Distance > 0) {
-    MANYMAT_UNROLL
-    for (int i = 0; i < Width; ++i) {
-      if ((i & Distance) != 0) continue;
-      exchange_blocks<Distance>(packs[i], packs[i + Distance],
-                                std::make_integer_sequence<int, sizeof(V) / sizeof(LaneOf<V>)>{});
-    }
-    transpose_blocks<Width, Distance / 2>(packs);
   }
 }
 

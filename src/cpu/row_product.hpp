@@ -8,7 +8,7 @@
 #include "algorithms/matmul/scaling.hpp"
 #include "algorithms/team.hpp"
 #include "algorithms/tile.hpp"
-#include "cpu/run.hpp"
+#include "cpu/transpose.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -22,15 +22,18 @@ struct RowOperands {
   RowMajor<T> b, c;
   Offset count = 1;
   Offset a_step = 0, b_step = 0, c_step = 0;
+  /// For a lone member that has been copied: the caller's next ones.
+  std::array<const void*, 3> upcoming{};
 
   [[nodiscard]] MANYMAT_INLINE std::array<const void*, 3> next_members() const {
+    if (upcoming[0] != nullptr) return upcoming;
     return {a.data + a_step, b.data + b_step, c.data + c_step};
   }
 
-  MANYMAT_INLINE void step_on() {
-    a.data += a_step;
-    b.data += b_step;
-    c.data += c_step;
+  MANYMAT_INLINE void step_on(Offset members = 1) {
+    a.data += members * a_step;
+    b.data += members * b_step;
+    c.data += members * c_step;
   }
 };
 
@@ -103,7 +106,8 @@ class RowProduct {
     const int height = even_share(m_, tallest);
     // Each row of each panel fetches an equal share of the next member.
     const Offset panels = (n_ + panel_columns_ - 1) / panel_columns_;
-    const Offset per_row = operands.count > 1 ? bytes_to_fetch() / (m_ * panels) : 0;
+    const bool has_next = operands.count > 1 || operands.upcoming[0] != nullptr;
+    const Offset per_row = has_next ? bytes_to_fetch() / (m_ * panels) : 0;
     const Offset earlier_rows = Offset{column} / panel_columns_ * m_;
     const Offset per_layer = per_row * height / larger(depth_, 1);
     const auto multiply_tile = [&](int row, auto rows) MANYMAT_INLINE_LAMBDA {
@@ -157,7 +161,11 @@ struct BlockedProduct {
           for (int j = 0; j < n; j += side) {
             const int columns = smaller(side, n - j);
             RowMajor<T> right{const_cast<T*>(b.from(k, j).data), b.row_stride, {}};
-            if (!has_plain_rows(problem.b) || (n > side && m > side)) {
+            if (!has_plain_rows(problem.b) && ColumnsToRows<T>::suits(problem.b)) {
+              const ColumnsToRows<T> copy(problem.b, layers, columns);
+              copy(b.from(k, j).data, scratch);
+              right = copy.at(scratch);
+            } else if (!has_plain_rows(problem.b) || (n > side && m > side)) {
               right = {scratch, columns, {}};
               fill(solo, right, layers, columns, b.from(k, j));
             }

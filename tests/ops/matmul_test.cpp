@@ -37,6 +37,14 @@ TEST_P(Matmul, MeetsTheRatioOnRectanglesAndVectors) {
   }
 }
 
+TEST_P(Matmul, TakesTransposedRectangles) {
+  for (const Layout layout : {Layout::column_major, Layout::negated_adjoint}) {
+    for (const auto& [m, depth, n] : {std::array{5, 3, 7}, {3, 37, 9}, {18, 2, 35}, {7, 21, 70}}) {
+      check_product({target, type, layout}, 11, m, depth, n);
+    }
+  }
+}
+
 TEST_P(Matmul, TakesMembersOfManyBlocks) {
   check_product({target, type}, 1, 70, 300, 131);
   check_product({target, type, Layout::conjugated, Layout::spread}, 1, 70, 300, 67);

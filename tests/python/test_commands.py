@@ -47,6 +47,27 @@ def test_bench_writes_a_table_json_and_a_plot(tmp_path):
     assert Image.open(tmp_path / "b.png").format == "PNG"
 
 
+def test_bench_times_the_frameworks(tmp_path):
+    options = ["--frameworks", "--ops", "cholesky,solve", "--sizes", "4", "--random-sizes", "0"]
+    options += ["--types", "complex64", "--members", "100", "--output", tmp_path / "f"]
+    result = run("-m", "manymat", "bench", *options)
+    assert result.returncode == 0, result.stderr
+    cells = json.loads((tmp_path / "f.json").read_text())["cells"]
+    assert [cell["framework"] for cell in cells] == 4 * ["jax"] + 4 * ["torch"]
+    assert all(cell["served"] and cell["stock"] > 0 and cell["manymat"] > 0 for cell in cells)
+
+
+@pytest.mark.parametrize(
+    ("example", "size"), [("kalman_filters", "--targets"), ("gaussian_processes", "--series")]
+)
+def test_an_example_prints_the_same_results_before_and_after(example, size):
+    result = run(ROOT / "examples" / f"{example}.py", size, 200)
+    assert result.returncode == 0, result.stderr
+    before, after, _ = (re.findall(r"\d+\.\d+", line)[1:] for line in result.stdout.splitlines())
+    assert len(before) == 2
+    np.testing.assert_allclose(np.double(after), np.double(before), rtol=0.01)
+
+
 def test_bench_times_whole_workloads(tmp_path):
     options = ["--workloads", "microphones", "--skip", "PyTorch,JAX", "--output", tmp_path / "w"]
     result = run("-m", "manymat", "bench", *options)

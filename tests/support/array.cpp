@@ -12,6 +12,8 @@ std::array<std::int64_t, 3> strides_of(Layout layout, std::int64_t count, std::i
   const std::int64_t pitch = std::max<std::int64_t>(65, columns + 1);
   switch (layout) {
     case Layout::column_major:
+    case Layout::adjoint:
+    case Layout::negated_adjoint:
       return {rows * columns, 1, rows};
     case Layout::padded:
       return {rows * pitch + 3, pitch, 1};
@@ -78,8 +80,10 @@ Array::Array(const Target& target, DataType type, const Matrices& values, Layout
              int core_rank)
     : Array(target, type, static_cast<int>(values.size()), values[0].rows, values[0].columns,
             layout, core_rank) {
-  view_.conjugated = layout == Layout::conjugated && type != DataType::int32;
-  view_.negated = layout == Layout::negated && type != DataType::int32;
+  if (type != DataType::int32) {
+    view_.conjugated = layout == Layout::conjugated || layout >= Layout::adjoint;
+    view_.negated = layout == Layout::negated || layout == Layout::negated_adjoint;
+  }
   for (int member = 0; member < count_; ++member) {
     for (int i = 0; i < rows_; ++i) {
       for (int j = 0; j < columns_; ++j) {

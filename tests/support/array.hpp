@@ -18,13 +18,15 @@ enum class Layout : std::uint8_t {
   spread,      ///< No stride is 1.
   batch_last,  ///< Members are neighbours.
   pointers,
-  conjugated,  ///< Inputs only, as is the next.
+  conjugated,  ///< Inputs only, as are the next.
   negated,
+  adjoint,  ///< Column-major and conjugated.
+  negated_adjoint,
 };
 
 inline constexpr std::array input_layouts = {
     Layout::column_major, Layout::padded,   Layout::shifted,    Layout::reversed, Layout::spread,
-    Layout::batch_last,   Layout::pointers, Layout::conjugated, Layout::negated};
+    Layout::batch_last,   Layout::pointers, Layout::conjugated, Layout::negated,  Layout::adjoint};
 
 /// The batch axis as two, of which the first has `groups`.
 View in_groups(View view, int groups);

@@ -25,8 +25,8 @@ void run(const CholeskyProblem& problem, const Context& context) {
   const double multiply_adds = 1.0 * n * n * n / 6;
   const Work work{problem.batch, {&problem.a}, {&problem.factor}, multiply_adds};
   if (const FixedWork fixed(work, {&problem.a, &problem.factor, &problem.info});
-      fixed.suits(problem.a)) {
-    Sizes<largest_fixed_size>::with(
+      fixed.suits<T>(problem.a)) {
+    Sizes<largest_fixed_order<T>>::with(
         n, [&](auto size) { factor_fixed<T, size>(problem, fixed, context); });
     return;
   }

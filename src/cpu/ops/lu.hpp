@@ -27,8 +27,8 @@ void run(const LuProblem& problem, const Context& context) {
   const double multiply_adds = 1.0 * m * n * smaller(m, n) / 2;
   const Work work{problem.batch, {&problem.a}, {&problem.lu}, multiply_adds};
   if (const FixedWork fixed(work, {&problem.a, &problem.lu, &problem.pivots, &problem.info});
-      fixed.suits(problem.a)) {
-    Sizes<largest_fixed_size>::with(
+      fixed.suits<T>(problem.a)) {
+    Sizes<largest_fixed_order<T>>::with(
         n, [&](auto size) { factor_fixed<T, size>(problem, fixed, context); });
     return;
   }

@@ -9,8 +9,13 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-inline bool has_plain_operands(const MatmulProblem& problem) {
-  return !problem.a.conjugated && !problem.a.negated && has_plain_rows(problem.b) &&
+inline bool has_signs(const Operand& operand) { return operand.conjugated || operand.negated; }
+
+/// Whether the rows of b and c can be runs, if need be after a quick copy of a or b.
+template <class T>
+bool suits_runs(const MatmulProblem& problem) {
+  return (!has_signs(problem.a) || ColumnsToRows<T>::suits(problem.a)) &&
+         (has_plain_rows(problem.b) || ColumnsToRows<T>::suits(problem.b)) &&
          has_plain_rows(problem.c);
 }
 
@@ -19,9 +24,6 @@ void multiply_fixed(const MatmulProblem& problem, const FixedWork& work, const C
   for_each_fixed_group<T>(context, work, [&](FixedGroup<T> group) {
     auto a = group.template load<M, Depth>(problem.a);
     auto b = group.template load<Depth, N>(problem.b);
-    if (is_complex<T> && problem.a.conjugated) {
-      a.for_each([&](int i, int j) MANYMAT_INLINE_LAMBDA { a.at[i][j] = conjugate(a.at[i][j]); });
-    }
     Tile<Packed<T>, M, N> c{};
     c.add(view_of(a), view_of(b), Depth);
     group.template store<M, N>(problem.c, view_of(c));
@@ -33,9 +35,7 @@ template <class T>
 bool multiply_smallest(const MatmulProblem& problem, const Work& work, const Context& context) {
   const std::array shape = {problem.c.rows, problem.a.columns, problem.c.columns};
   const int longest = std::ranges::max(shape);
-  Operand a = problem.a;
-  a.conjugated = false;  // As in `vecdot`.
-  const FixedWork fixed(work, {&a, &problem.b, &problem.c});
+  const FixedWork fixed(work, {&problem.a, &problem.b, &problem.c});
   if (longest > largest_fixed_size || !fixed.is_plain) return false;
   const auto attempt = [&]<int M, int Depth, int N>() {
     if (shape != std::array{M, Depth, N}) return false;
@@ -105,28 +105,57 @@ void multiply_by_rows(const MatmulProblem& problem, const ProductScaling<T>& sca
   const Operand& c = problem.c;
   const double cycles = work.cycles_per_member<T>();
   using Blocked = BlockedProduct<T>;
-  if (!has_plain_operands(problem) || c.columns > Blocked::side || a.columns > deepest_slice) {
+  const bool copies_a = has_signs(a);
+  const bool copies_b = !has_plain_rows(b);
+  if (!suits_runs<T>(problem) || c.columns > Blocked::side || a.columns > deepest_slice ||
+      (copies_a && a.rows > Blocked::side)) {
     return for_each_member(context, batch.count, cycles, Blocked::scratch_bytes,
                            [&](Offset index, char* scratch) {
                              Blocked{problem, scaling}(index, reinterpret_cast<T*>(scratch));
                            });
   }
 
-  const RowProduct<T> multiply(c.rows, c.columns, a.columns, scaling);
+  const ColumnsToRows<T> copy_a(a, copies_a ? a.rows : 0, a.columns);
+  const ColumnsToRows<T> copy_b(b, copies_b ? b.rows : 0, b.columns);
+  // Few enough at a time that all three operands keep streaming from memory.
+  constexpr Offset most_copied_bytes = 2048;
+  const auto copied_bytes =
+      static_cast<Offset>((copy_a.elements() + copy_b.elements()) * sizeof(T));
+  const Offset together =
+      copied_bytes == 0 ? batch.count : larger<Offset>(most_copied_bytes / copied_bytes, 1);
   const bool is_direct = !a.indirect && !b.indirect && !c.indirect;
-  for_each_range(context, {batch.count, 1, cycles, 0}, [&](Offset first, Offset last, char*) {
+
+  const RowProduct<T> multiply(c.rows, c.columns, a.columns, scaling);
+  const RangeWork range{batch.count, 1, cycles, static_cast<std::size_t>(together * copied_bytes)};
+  for_each_range(context, range, [&](Offset first, Offset last, char* scratch) {
+    T* const left = reinterpret_cast<T*>(scratch);
+    T* const right = left + together * copy_a.elements();
     while (first < last) {
       // Members are evenly spaced up to the end of the fastest batch axis.
-      const Offset count =
-          is_direct ? smaller(last - first, batch.extents[0] - first % batch.extents[0]) : 1;
-      multiply({stored_member<T>(a, batch, first),
-                {b.member<T>(batch, first), b.row_stride, {}},
-                {c.member<T>(batch, first), c.row_stride, {}},
-                count,
-                a.batch_strides[0],
-                b.batch_strides[0],
-                c.batch_strides[0]});
-      first += count;
+      const Offset on_axis = smaller(last - first, batch.extents[0] - first % batch.extents[0]);
+      RowOperands<T> members{stored_member<T>(a, batch, first),
+                             {b.member<T>(batch, first), b.row_stride, {}},
+                             {c.member<T>(batch, first), c.row_stride, {}},
+                             is_direct ? on_axis : 1,
+                             a.batch_strides[0],
+                             b.batch_strides[0],
+                             c.batch_strides[0]};
+      first += members.count;
+      for (;; members.count -= together, members.step_on(together)) {
+        RowOperands<T> some = members;
+        some.count = smaller(members.count, together);
+        if (together == 1 && members.count > 1) some.upcoming = members.next_members();
+        if (copies_a) {
+          some.a_step = copy_a(some.a.data, left, some.count, some.a_step);
+          some.a = {left, copy_a.at(left).row_stride, 1};
+        }
+        if (copies_b) {
+          some.b_step = copy_b(some.b.data, right, some.count, some.b_step);
+          some.b = copy_b.at(right);
+        }
+        multiply(some);
+        if (members.count <= together) break;
+      }
     }
   });
 }
@@ -148,7 +177,7 @@ void multiply(const MatmulProblem& given, const Context& context) {
   }
   // Interleaving pays where runs would be nearly empty, or would have to be copied first.
   const bool prefers_lanes =
-      has_plain_operands(problem) ? 4 * columns <= Run<T>::elements : columns <= 32;
+      suits_runs<T>(problem) ? 4 * columns <= Run<T>::elements : columns <= 32;
   if (!prefers_lanes || !multiply_interleaved(problem, scaling, work, context)) {
     multiply_by_rows(problem, scaling, work, context);
   }

@@ -36,8 +36,8 @@ void run(const QrProblem& problem, const Context& context) {
   const bool wants_packed = problem.tau.data != nullptr;
   const Operand& second = wants_packed ? problem.tau : problem.q;
   const Work work{problem.batch, {&problem.a}, {&problem.r, &second}, multiply_adds};
-  if (const FixedWork fixed(work, {&problem.a, &problem.r, &second}); fixed.suits(problem.a)) {
-    Sizes<largest_fixed_size>::with(
+  if (const FixedWork fixed(work, {&problem.a, &problem.r, &second}); fixed.suits<T>(problem.a)) {
+    Sizes<largest_fixed_order<T>>::with(
         n, [&](auto order) { factor_fixed<T, order>(problem, fixed, context); });
     return;
   }

@@ -43,8 +43,8 @@ void run(const SolveProblem& problem, const Context& context) {
   const Work work{problem.batch, {&problem.a, &problem.b}, {&problem.x}, multiply_adds};
   if (const FixedWork fixed(work,
                             {&problem.a, &problem.b, &problem.x, &problem.pivots, &problem.info});
-      (columns == 1 || columns == n) && fixed.suits(problem.a)) {
-    Sizes<largest_fixed_size>::with(n, [&](auto order) {
+      (columns == 1 || columns == n) && fixed.suits<T>(problem.a)) {
+    Sizes<largest_fixed_order<T>>::with(n, [&](auto order) {
       if (columns == 1 && problem.steps.is_mirrored)
         return solve_fixed<T, order, 1, true>(problem, fixed, context);
       (columns == 1 ? solve_fixed<T, order, 1> : solve_fixed<T, order, order>)(problem, fixed,

@@ -70,9 +70,9 @@ void run(const SystemProblem& problem, const Context& context) {
       problem.batch, {&problem.a, &problem.b}, {&problem.x}, 1.0 * n * n * (n / 2.0 + columns)};
   if (const FixedWork fixed(
           work, {&problem.a, &problem.b, &problem.x, &problem.logarithm, &problem.info});
-      fixed.suits(problem.a)) {
+      fixed.suits<T>(problem.a)) {
     void (*kernel)(const SystemProblem&, const FixedWork&, const Context&) = nullptr;
-    Sizes<largest_fixed_size>::with(
+    Sizes<largest_fixed_order<T>>::with(
         n, [&](auto order) { kernel = fixed_kernel_for<T, order>(problem); });
     if (kernel != nullptr) return kernel(problem, fixed, context);
   }
