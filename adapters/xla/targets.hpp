@@ -71,13 +71,14 @@ inline constexpr std::array targets = {
                  {call.has("transpose_a") ? Transpose::transpose : Transpose::none}, call.context);
            }},
     Target{"manymat_solve_triangular", 2, 1, 2,
-           "upper transpose_a conjugate_a unit_diagonal right_side",
+           "upper transpose_a conjugate_a unit_diagonal right_side keeps_singular",
            [](const Call& call) {
              const TriangularOptions options{
                  .triangle = call.has("upper") != call.has("transpose_a") ? Triangle::upper
                                                                           : Triangle::lower,
                  .diagonal = call.has("unit_diagonal") ? Diagonal::unit : Diagonal::stored,
-                 .side = call.has("right_side") ? Side::right : Side::left};
+                 .side = call.has("right_side") ? Side::right : Side::left,
+                 .keeps_singular = call.has("keeps_singular")};
              return solve_triangular(call.oriented(0), call.operands[1], call.results[0],
                                      call.results[1], options, call.context);
            }},

@@ -74,6 +74,8 @@ struct TriangularOptions {
   Transpose transpose = Transpose::none;
   Diagonal diagonal = Diagonal::stored;
   Side side = Side::left;
+  /// As in BLAS, a singular member keeps what was solved before its zero; the rest is NaN.
+  bool keeps_singular = false;
 };
 
 /// Solves op(a) x = b, or x op(a) = b on the right; `x` may be `b`. Only `triangle` of `a` has an

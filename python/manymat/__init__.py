@@ -39,7 +39,7 @@ __version__ = _core.version()
 
 
 def __getattr__(name: str) -> ModuleType:
-    """`manymat.jax` and `manymat.torch` import their frameworks, so they wait until they are used."""
+    """`manymat.jax` and `manymat.torch` import their frameworks, so they load on first use."""
     if name not in ("jax", "torch"):
         raise AttributeError(f"module 'manymat' has no attribute {name!r}")
     return import_module(f"manymat.{name}")

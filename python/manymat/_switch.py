@@ -42,7 +42,7 @@ class Switch:
 
 
 def fits(framework: str, op: str, test: Callable[[], object]) -> bool:
-    """Runs `test`, and warns if it raises. A new thread has none of the caller's modes or traces."""
+    """Runs `test`, and warns if it raises. A new thread is outside the caller's modes."""
     with _runtime.uncounted(), ThreadPoolExecutor(1) as thread:
         error = thread.submit(test).exception()
     if error is not None:
@@ -73,7 +73,7 @@ def example(*shape: int, dtype: str = "complex64") -> Any:
     """Matrices that are well conditioned, and yet need pivoting."""
     re, im = np.random.default_rng(0).uniform(-0.3, 0.3, (2, *shape))
     values = re + 1j * im if dtype.startswith("complex") else re
-    return (values + np.roll(2 * np.eye(*shape[-2:]), 1, 0)).astype(dtype)
+    return (values + np.roll(2 * np.eye(shape[-2], shape[-1]), 1, 0)).astype(dtype)
 
 
 def definite_example(*shape: int) -> Any:

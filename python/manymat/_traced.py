@@ -17,7 +17,7 @@ __all__ = ["TracedError", "call"]
 
 
 class Signature(NamedTuple):
-    """The compiled op takes these arrays, its options, then `out` and `return_info` if it has them."""
+    """The compiled op takes these arrays, its options, then any `out` and `return_info`."""
 
     arrays: tuple[str, ...]
     has_out: bool = True

@@ -41,14 +41,15 @@ struct Divisor {
   RealOf<V> scale;
   V inverse;
 
-  /// A zero is reported as `on_zero(mask)`, and then divides as a one does.
-  template <class OnZero>
+  /// A zero is reported as `on_zero(mask)`, and then divides as a one does, or gives NaN.
+  template <bool ZeroGivesNan = false, class OnZero>
   MANYMAT_KERNEL_CODE static Divisor of(V x, OnZero on_zero) {
     const RealOf<V> size = magnitude(x);
     Divisor scaled{splat<RealOf<V>>(1), x};
     if (any_lane((size < 1 / safe_limit<V>) | (size > safe_limit<V>))) [[unlikely]] {
       on_zero(size == 0);
       scaled = in_range(x);
+      if (ZeroGivesNan) scaled.scale = select(size == 0, not_a_number<RealOf<V>>(), scaled.scale);
     }
     return {scaled.scale, reciprocal(scaled.inverse)};
   }

@@ -27,6 +27,7 @@ Status solve_triangular(const ConstView& a, const ConstView& b, const View& x, c
     using Sweep = SolveSteps::Sweep;
     (is_lower ? problem.steps.lower : problem.steps.upper) =
         options.diagonal == Diagonal::unit ? Sweep::unit : Sweep::stored;
+    problem.steps.keeps_singular = options.keeps_singular;
     call.run(problem);
   });
 }

@@ -168,6 +168,7 @@ struct SolveSteps {
   Pivoting pivoting = Pivoting::none;
   bool is_mirrored = false;  ///< The upper triangle is the adjoint of the lower, and is not read.
   int pivot_base = 0;
+  bool keeps_singular = false;  ///< A member that fails is not made NaN.
 };
 
 /// a x = b, where `a` is one triangle, both of an LU factorisation, or a Cholesky factor.

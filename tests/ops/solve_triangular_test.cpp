@@ -116,5 +116,21 @@ TEST_P(SolveTriangular, DividesOverTheWholeRange) {
   }
 }
 
+TEST_P(SolveTriangular, CanKeepWhatComesBeforeAZero) {
+  for (const auto& [n, columns] : {std::pair{3, 1}, {3, 3}, {9, 2}, {30, 1}, {12, 30}, {40, 2}}) {
+    SCOPED_TRACE(n);
+    Matrix a(n, n, [](int i, int j) { return i == j ? 2 : i == j + 1 ? -2 : 0; });
+    a(n - 2, n - 2) = 0;
+    const Matrix b(n, columns, [](int, int) { return 2; });
+    const Results results = Runner{target, type}.solve_triangular(
+        {a, a}, {b, b}, {.triangle = Triangle::lower, .keeps_singular = true});
+    EXPECT_EQ(results.info, (std::vector{n - 1, n - 1}));
+    for (int i = 0; i < n; ++i) {
+      const Number entry = results.first[1](i, columns - 1);
+      EXPECT_TRUE(i < n - 2 ? entry == Number(i + 1) : !std::isfinite(std::abs(entry))) << i;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace manymat::test

@@ -13,7 +13,7 @@ os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 @contextmanager
 def served(*ops):
-    """Requires calls in the block to reach each of these ops of manymat, or any if none is named."""
+    """Requires the block to reach each of these ops of manymat, or any if none is named."""
     mm.reset_call_counts()
     yield
     assert mm.call_counts()

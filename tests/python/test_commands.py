@@ -112,7 +112,9 @@ def test_the_guided_filter_names_a_file_that_is_no_picture(tmp_path):
     assert result.stderr.startswith("guided_filter: cannot identify image file")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/routing.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/frameworks.md", "docs/python.md", "docs/routing.md"]
+)
 def test_the_manuals_examples_run(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert examples

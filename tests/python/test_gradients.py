@@ -13,15 +13,11 @@ import manymat as mm
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script")
 
 
-def hermitian(a):
-    return (a + a.conj().mT) / 2
-
-
 # a is (2, 3, 3), and b (2, 3) has the shape that PyTorch would read as a batch of vectors.
 CALLS = {
     "matmul": lambda a, b: (mm.matmul(b[:, None], a), mm.matmul(b[0], a), mm.matmul(a, b[0])),
     "vecdot": lambda a, b: mm.vecdot(a, b[:, None]),
-    "cholesky": lambda a, b: (mm.cholesky(hermitian(a)), mm.cholesky(hermitian(a), upper=True)),
+    "cholesky": lambda a, b: (mm.cholesky(a), mm.cholesky(a, upper=True)),
     "cholesky_solve": lambda a, b: (
         mm.cholesky_solve(a, b.mT),
         mm.cholesky_solve(a, b[0], upper=True),
@@ -35,7 +31,7 @@ CALLS = {
     "solve": lambda a, b: (
         mm.solve(a, b[0]),
         mm.solve(a[[0, 1, 0], :, :], a[0]),
-        mm.solve(hermitian(a), b.mT, assume_a="pos"),
+        mm.solve(a, b.mT, assume_a="pos"),
     ),
     "inv": lambda a, b: mm.inv(a),
     "det": lambda a, b: mm.det(a),
@@ -161,3 +157,16 @@ def test_after_enable_the_backward_pass_runs_on_manymat_too(jax_device):
             loss.backward()
     with mm.jax.enable(), served("solve_triangular"):
         jax.grad(lambda a: mm.cholesky(a).sum())(a).block_until_ready()
+
+
+def test_a_first_use_in_forward_mode_loses_no_hook(monkeypatch):
+    hooks = mm.torch._hooks
+    monkeypatch.setattr(hooks, "fitting_hooks", hooks.cache(hooks.fitting_hooks.__wrapped__))
+    with torch.autograd.forward_ad.dual_level():
+        assert hooks.fitting_hooks() == list(hooks.HOOKS)
+
+
+@pytest.mark.usefixtures("jax_device")
+def test_jax_traces_empty_arrays():
+    assert jax.jit(mm.inv)(np.ones((0, 3, 3))).shape == (0, 3, 3)
+    assert jax.jit(mm.det)(np.ones((2, 0, 0))).tolist() == [1, 1]

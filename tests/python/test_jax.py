@@ -12,11 +12,12 @@ import pytest
 from conftest import served
 from jax import lax
 from jax._src.interpreters import mlir
+from jax.experimental import checkify
 from jax.sharding import AxisType, NamedSharding
 from matrices import assert_close, random, well_conditioned
 
 import manymat as mm
-from manymat.jax import _hooks
+from manymat.jax import _calls, _hooks
 
 pytestmark = pytest.mark.usefixtures("jax_device")
 
@@ -187,6 +188,17 @@ def test_a_failed_member_is_nan_and_alone():
     np.testing.assert_array_equal(inverse, [a[0], a[1] * np.nan, a[2] / 16])
 
 
+def test_a_triangle_padded_with_zeros_keeps_its_solved_part():
+    a = np.pad(well_conditioned((20, 3, 3)), [(0, 0), (0, 2), (0, 2)])
+    assert_as_stock(lambda b: jsl.solve_triangular(a, b, lower=True)[:, :3], random((20, 5, 2)))
+
+
+def test_checkify_sees_a_nan():
+    with mm.jax.enable(force=True), served("inv"):
+        error, _ = checkify.checkify(jnp.linalg.inv, checkify.float_checks)(np.zeros((2, 3, 3)))
+        assert "nan generated" in error.get()
+
+
 def test_bad_arguments_get_stock_errors():
     a = jnp.ones((2, 3, 4))
     for call in (
@@ -203,6 +215,10 @@ def test_bad_arguments_get_stock_errors():
             call()
 
 
+def has_collectives(compiled):
+    return re.search("all-gather|all-reduce|all-to-all|collective-permute", compiled.as_text())
+
+
 @pytest.mark.parametrize("kind", ["auto", "explicit", "manual"])
 def test_a_sharded_batch_needs_no_collectives(kind):
     axis_type = AxisType.Explicit if kind == "explicit" else AxisType.Auto
@@ -217,22 +233,30 @@ def test_a_sharded_batch_needs_no_collectives(kind):
     if kind == "manual":
         work = jax.shard_map(work, mesh=mesh, in_specs=jax.P("x"), out_specs=jax.P("x"))
     sharded = jax.device_put(arguments, NamedSharding(mesh, jax.P("x")))
-    with mm.jax.enable(force=True), served("solve", "inv", "lu_factor", "matmul"):
+    with mm.jax.enable(force=True), served("solve", "inv", "lu_factor"):
         compiled = jax.jit(work).lower(*sharded).compile()
         results = jax.tree.leaves(jax.block_until_ready(compiled(*sharded)))
-    assert not re.search("all-gather|all-reduce|all-to-all|collective-permute", compiled.as_text())
+    assert not has_collectives(compiled)
+    assert ("matmul" in mm.call_counts()) == (kind != "auto")
     for got, each in zip(results, expected, strict=True):
         assert got.sharding.spec[0] == "x"
         np.testing.assert_allclose(got, each, atol=1e-13)
 
 
-def test_a_shared_matrix_serves_sharded_right_hand_sides():
-    mesh = jax.make_mesh((2,), ("x",), (AxisType.Auto,), devices=jax.devices("cpu"))
+@pytest.mark.parametrize("axis_type", [AxisType.Auto, AxisType.Explicit], ids=str)
+def test_a_shared_matrix_serves_sharded_right_hand_sides(axis_type):
+    mesh = jax.make_mesh((2,), ("x",), (axis_type,), devices=jax.devices("cpu"))
     a, b = general(4, 4), random((8, 4, 2))
-    sharded = jax.device_put(b, NamedSharding(mesh, jax.P("x")))
-    with mm.jax.enable(force=True):
-        for solve in (jnp.linalg.solve, mm.solve):
-            assert_close(np.asarray(run(solve, a, sharded)), np.linalg.solve(a, b))
+    sharded = jax.device_put(
+        (a, b), (NamedSharding(mesh, jax.P()), NamedSharding(mesh, jax.P("x")))
+    )
+    with served("solve"):
+        compiled = jax.jit(mm.solve).lower(*sharded).compile()
+        assert_close(np.asarray(compiled(*sharded)), np.linalg.solve(a, b))
+    assert not has_collectives(compiled)
+    if axis_type == AxisType.Auto:
+        with mm.jax.enable(force=True):
+            assert_close(np.asarray(run(jnp.linalg.solve, *sharded)), np.linalg.solve(a, b))
 
 
 @pytest.mark.parametrize("batch", ["3", "members"])
@@ -316,7 +340,7 @@ def test_disable_restores_jax():
     [
         ({"name": "gone_p"}, "AttributeError"),
         ({"serve": lambda a: [a]}, "its calls miss the hook"),
-        ({"serve": lambda a: [2 * mm.jax._calls.call("cholesky", a)[0]]}, "its results differ"),
+        ({"serve": lambda a: [2 * _calls.call("cholesky", a)[0]]}, "its results differ"),
     ],
 )
 def test_an_op_that_does_not_fit_stays_on_stock_with_one_warning(monkeypatch, misfit, why):

@@ -184,6 +184,12 @@ def test_masking_out_a_failed_cholesky_member_gives_stock_gradients(make):
     assert_as_stock(gradient, a.requires_grad_(), reaching=["cholesky"])
 
 
+def test_a_triangle_padded_with_zeros_keeps_its_solved_part(make):
+    a = torch.nn.functional.pad(make(20, 3, 3, definite=True), (0, 2, 0, 2))
+    b = make(20, 5, 2)
+    assert_as_stock(lambda: linalg.solve_triangular(a, b, upper=False)[:, :3])
+
+
 def test_other_kinds_of_tensor_stay_on_stock():
     a = torch.eye(3).expand(4, 3, 3).contiguous()
     with mm.torch.enable(force=True):
@@ -282,7 +288,8 @@ import manymat as mm, sys, torch
 state = torch.get_rng_state()
 with torch.inference_mode(), torch.device("meta"):
     mm.torch.enable()
-print(mm.call_counts(), torch.cuda.is_initialized(), state.equal(torch.get_rng_state()), "jax" in sys.modules)
+print(mm.call_counts(), torch.cuda.is_initialized(), end=" ")
+print(state.equal(torch.get_rng_state()), "jax" in sys.modules)
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (result.stdout, result.stderr, result.returncode) == ("{} False True False\n", "", 0)

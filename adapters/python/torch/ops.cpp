@@ -173,7 +173,8 @@ bool solve_triangular(TorchCall& call) {
   const TriangularOptions options{
       .triangle = triangle_of(call.flag("upper", false)),
       .diagonal = call.flag("unitriangular", false) ? Diagonal::unit : Diagonal::stored,
-      .side = is_left ? Side::left : Side::right};
+      .side = is_left ? Side::left : Side::right,
+      .keeps_singular = true};
   return call.run(
       [&](const Context& on) { return manymat::solve_triangular(a, b, x, {}, options, on); });
 }

@@ -1,6 +1,7 @@
 """One JAX primitive for all the custom calls of adapters/xla. It has no derivative."""
 
 import ctypes
+import math
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.extend
 import numpy as np
-from jax._src import core, dispatch, xla_bridge
+from jax._src import checkify, core, dispatch, xla_bridge
 from jax._src.interpreters import batching, mlir
 from jax._src.lax import linalg
 
@@ -137,7 +138,7 @@ def _handlers() -> ctypes.CDLL:
     path = Path(_core.__file__).parent / "lib" / "libmanymat_xla.so"
     if not path.exists():
         raise RuntimeError("manymat was built without XLA's headers; install jaxlib and rebuild it")
-    library = ctypes.CDLL(path)
+    library = ctypes.CDLL(str(path))
     library.manymat_xla_handler.restype = ctypes.c_void_p
     return library
 
@@ -162,8 +163,22 @@ def workspace_bytes(op: str, platform: str, a: Any, result: Any) -> int:
     return _core.workspace_bytes(op, kind_of(platform), number, a.shape, result.shape)
 
 
+def shards(context: Any) -> int:
+    """Among how many devices XLA may yet divide the call."""
+    axes = context.module_context.axis_context
+    if hasattr(axes, "num_devices"):
+        return int(axes.num_devices)
+    return math.prod(n for name, n in axes.mesh.shape.items() if name not in axes.manual_axes)
+
+
 def default_platform() -> str:
     return str(xla_bridge.canonicalize_platform(jax.default_backend()))
+
+
+def _expanded(call: Call, *operands: Any) -> Any:
+    batch = jax.lax.broadcast_shapes(*batch_shapes(call.op, operands))
+    whole = (jax.numpy.broadcast_to(each, batch + each.shape[len(batch) :]) for each in operands)
+    return _primitive.bind(*whole, call=call)
 
 
 def _lower(platform: str | None, context: Any, *operands: Any, call: Call) -> Sequence[Any]:
@@ -175,10 +190,16 @@ def _lower(platform: str | None, context: Any, *operands: Any, call: Call) -> Se
     if not all(core.is_constant_shape(each.shape) for each in context.avals_in):
         raise NotImplementedError(f"{call.op}: manymat takes no symbolic shapes")
     results = list(context.avals_out)
+    if all(each.size == 0 for each in results):
+        return [mlir.full_like_aval(context, 0, each) for each in results]
+    is_broadcast = len(set(batch_shapes(call.op, context.avals_in))) > 1
+    if is_broadcast and shards(context) > 1:
+        # XLA divides every buffer along the batch, or else gathers them all.
+        expanded: Sequence[Any] = mlir.lower_fun(partial(_expanded, call))(context, *operands)
+        return expanded
     matrices = results[call.op == "qr"]
     if needed := workspace_bytes(call.op, platform, context.avals_in[0], matrices):
         results.append(core.ShapedArray((needed,), np.uint8))
-    is_broadcast = len(set(batch_shapes(call.op, context.avals_in))) > 1
     overwritten = TARGETS[call.op].overwritten
     rule = linalg._linalg_ffi_lowering(
         _registered_target(call.op, platform),
@@ -186,7 +207,6 @@ def _lower(platform: str | None, context: Any, *operands: Any, call: Call) -> Se
         operand_output_aliases={} if overwritten is None else {overwritten: 0},
         column_major=False,
         num_non_batch_dims=TARGETS[call.op].ranks[0],
-        # XLA would split every buffer along the batch.
         batch_partitionable=not needed and not is_broadcast,
     )
     flags = {name: True for name, value in call.options if value is True}
@@ -195,6 +215,7 @@ def _lower(platform: str | None, context: Any, *operands: Any, call: Call) -> Se
 
 _primitive.def_impl(partial(dispatch.apply_primitive, _primitive))
 _primitive.def_abstract_eval(_abstract_results)
+checkify.error_checks[_primitive] = partial(checkify.nan_error_check, _primitive)
 batching.fancy_primitive_batchers[_primitive] = _batch
 for _platform in (None, *PLATFORMS):
     mlir.register_lowering(_primitive, partial(_lower, _platform), platform=_platform)

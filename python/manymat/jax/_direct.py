@@ -39,17 +39,15 @@ def _differentiable(op: str, stock: Callable[..., Any], *operands: Any, **option
     """`stock` gives the results that have derivatives."""
     axes = [each.ndim - rank for each, rank in zip(operands, TARGETS[op].ranks, strict=True)]
 
-    @jax.custom_jvp
-    def function(*operands: Any) -> list[Any]:
-        return call(op, *operands, **options)
+    function = jax.custom_jvp(lambda *operands: call(op, *operands, **options))
 
-    @function.defjvp  # type: ignore[untyped-decorator]
     def derivative(primals: Any, tangents: Any) -> tuple[list[Any], list[Any]]:
         results = function(*primals)
         changes = jax.tree.leaves(jax.jvp(stock, primals, tangents)[1])
         integers = results[len(changes) :]
         return results, changes + [np.zeros(each.shape, jax.float0) for each in integers]
 
+    function.defjvp(derivative)
     padded = (each[(None,) * (max(axes) - own)] for each, own in zip(operands, axes, strict=True))
     return tuple(function(*padded))
 

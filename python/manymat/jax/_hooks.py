@@ -58,7 +58,7 @@ def _compare(op: str, platform: str, ours: Any, theirs: Any, examples: Sequence[
 
 def _fits(op: str, platform: str, *comparison: Any) -> bool:
     if (op, platform) not in _fitting:
-        test = partial(_compare, op, platform, *comparison)
+        test = jax.disable_jit(False)(partial(_compare, op, platform, *comparison))
         _fitting[op, platform] = fits("JAX", f"{op} on {platform}", test)
     return _fitting[op, platform]
 
@@ -75,21 +75,12 @@ def _has_plain_shapes(operands: Sequence[Any]) -> bool:
     )
 
 
-def _shards(context: Any) -> int:
-    """Among how many devices XLA may yet divide the call."""
-    axes = context.module_context.axis_context
-    if hasattr(axes, "num_devices"):
-        return int(axes.num_devices)
-    return math.prod(n for name, n in axes.mesh.shape.items() if name not in axes.manual_axes)
-
-
 def _divides_by_batch(op: str, platform: str, context: Any, members: Members) -> bool:
     """Whether the call can follow its operands' shards, with nothing gathered."""
     axes = len(members.batch)
     a = context.avals_in[0]
     return (
-        math.prod(members.batch) > 1
-        and all(each.shape[:axes] == members.batch for each in context.avals_in)
+        all(each.shape[:axes] == members.batch for each in context.avals_in)
         and not any(any(each.sharding.spec[axes:]) for each in context.avals_in)
         and not _calls.workspace_bytes(op, platform, a, context.avals_out[op == "qr"])
     )
@@ -112,11 +103,14 @@ def _takes(
         or (members := describe(*operands)) is None
     ):
         return False
-    shards = _shards(context)
+    shards = _calls.shards(context)
     count = math.prod(members.batch) / shards
-    return (force or _is_faster(op, platform, operands[0], members.sizes, count)) and (
-        shards == 1 or _divides_by_batch(op, platform, context, members)
-    )
+    if shards > 1 and not _divides_by_batch(op, platform, context, members):
+        return False
+    # XLA can divide a product by rows, and only an explicit mesh says that it will not.
+    if op == "matmul" and shards > 1 and not any(operands[0].sharding.spec):
+        return False
+    return force or _is_faster(op, platform, operands[0], members.sizes, count)
 
 
 def _lower(

@@ -14,7 +14,7 @@ from manymat.jax._calls import Shape, call
 
 class Members(NamedTuple):
     batch: Shape
-    sizes: tuple[int, int, int]  # The first operand's rows and columns, and the number of vectors.
+    sizes: Shape  # The first operand's rows and columns, and the number of vectors.
 
 
 def members_of(a: Any, *others: Any, left_side: bool = True, **_: Any) -> Members | None:
@@ -86,6 +86,7 @@ def _triangular_solve(
         transpose_a=bool(transpose_a),
         conjugate_a=bool(conjugate_a),
         unit_diagonal=bool(unit_diagonal),
+        keeps_singular=True,
     )
 
 
@@ -226,11 +227,11 @@ def _stock_solve(replaced: Any, a: Any, b: Any, transpose_a: bool = False) -> li
 
 
 def _fused_unless_differentiated(replaced: Any, fused: Callable[..., list[Any]], a: Any) -> Any:
-    @jax.custom_jvp
-    def function(a: Any) -> Any:
+    def results(a: Any) -> Any:
         first, *others = fused(a)
         return (first, *others) if others else first
 
+    function = jax.custom_jvp(results)
     function.defjvp(partial(jax.jvp, replaced))
     return function(a)
 

@@ -94,8 +94,15 @@ def _vecdot(x: Any, y: Any) -> Any:
     return (x.conj()[..., None, :] @ y[..., None])[..., 0, 0]
 
 
+def _hermitian(a: Any, upper: bool) -> Any:
+    """The matrix that one triangle stands for. Cholesky's derivative takes both to be read."""
+    below = torch.ones(a.shape[-2:], dtype=torch.bool, device=a.device).tril()
+    whole = torch.where(below.mT if upper else below, a, a.mH)
+    return torch.where(below & below.mT, a.real.to(a.dtype), whole) if a.is_complex() else whole
+
+
 def _cholesky(a: Any, upper: bool) -> tuple[Any, Any]:
-    return _flagged(*torch.linalg.cholesky_ex(a, upper=upper))
+    return _flagged(*torch.linalg.cholesky_ex(_hermitian(a, upper), upper=upper))
 
 
 def _cholesky_solve(factor: Any, b: Any, upper: bool) -> tuple[Any, Any]:
@@ -129,12 +136,12 @@ def _solve_triangular(
         left=left,
         unitriangular=unit_diagonal,
     )
-    return _solved(x, _first_zero(a) * (not unit_diagonal))
+    return _flagged(x, _first_zero(a) * (not unit_diagonal))
 
 
 def _solve(a: Any, b: Any, is_positive: bool) -> tuple[Any, Any]:
     if is_positive:
-        factor, info = torch.linalg.cholesky_ex(a)
+        factor, info = torch.linalg.cholesky_ex(_hermitian(a, upper=False))
         return _flagged(torch.cholesky_solve(b, factor), info)
     # With one axis fewer than a, PyTorch may read b as vectors.
     return _solved(*torch.linalg.solve_ex(a, b[(None,) * (a.ndim - b.ndim)]))

@@ -7,7 +7,7 @@ autograd, and take only calls that need no gradient.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import cache, partial, reduce
 from operator import or_
 from types import SimpleNamespace
@@ -116,7 +116,7 @@ def _redo_failed(a: Any, upper: bool, factor: Any, info: Any) -> None:
 
 @cache
 def _found() -> SimpleNamespace:
-    """What the kernels use of PyTorch."""
+    """What the hooks use of PyTorch."""
     plain = ["CPU", "CUDA", "BackendSelect", "ADInplaceOrView", "Conjugate", "Negative"]
     plain += ["AutogradCPU", "AutogradCUDA", "AutocastCPU", "AutocastCUDA"]
     return SimpleNamespace(
@@ -130,6 +130,7 @@ def _found() -> SimpleNamespace:
         get_num_threads=torch.get_num_threads,
         is_grad_enabled=torch.is_grad_enabled,
         forward_ad=torch.autograd.forward_ad,
+        scoped_library=torch.library._scoped_library,
         redo_failed=_redo_failed,
         warn=cache(lambda why: warn(f"PyTorch's own code serves this call: {why}")),
         plain_keys=key_set(*plain).raw_repr(),
@@ -217,8 +218,9 @@ def _test_keeping_gradients(kernel: _core.TorchKernel, given: Example) -> None:
     results = kernel(key_set("AutogradCPU", "CPU"), first.clone().requires_grad_(), *others)
     require(_as_tuple(results)[0].requires_grad, "manymat would drop its gradient")
     forward_ad = torch.autograd.forward_ad
-    with forward_ad.dual_level() as level:
-        require(forward_ad._current_level == level >= 0, "manymat would drop its tangent")
+    # The level is shared by all threads, and the caller may be in it already.
+    with forward_ad.dual_level() if forward_ad._current_level < 0 else nullcontext():
+        require(forward_ad._current_level >= 0, "manymat would drop its tangent")
 
 
 def _test(hook: Hook) -> None:
@@ -256,8 +258,9 @@ def forced_kernels() -> dict[Any, _core.TorchKernel]:
 
 
 def install(undo: ExitStack, force: bool) -> None:
-    hooks = fitting_hooks()
-    library = undo.enter_context(torch.library._scoped_library("aten", "IMPL"))
+    if not (hooks := fitting_hooks()):
+        return
+    library = undo.enter_context(_found().scoped_library("aten", "IMPL"))
     for hook in hooks:
         for overload in _overloads(hook):
             for key in _keys(hook):

@@ -27,8 +27,8 @@ MANYMAT_KERNEL_CODE void substitute(Team& solo, A a, X x, int n, int columns, bo
     if (!unit) {
       MANYMAT_UNROLL
       for (int k = 0; k < Rows; ++k) {
-        divisors[k] =
-            Divisor<V>::of(a(first + k, first + k), [&](auto is_zero) MANYMAT_INLINE_LAMBDA {
+        divisors[k] = Divisor<V>::template of<true>(
+            a(first + k, first + k), [&](auto is_zero) MANYMAT_INLINE_LAMBDA {
               const auto row = splat<IndexOf<V>>(upper ? n - first - k : first + k + 1);
               info = select(is_zero, smaller(info, row), info);
             });
@@ -111,7 +111,7 @@ MANYMAT_KERNEL_CODE IndexOf<V> solve_blocked(Team& solo, SolveSteps steps, A a, 
     permute_rows(solo, x, n, columns, pivot_of, steps.pivot_base, true, info);
   }
   info = select(info > int{n}, IndexOf<V>{}, info);
-  spoil_failed<V>(solo, x, n, columns, info);
+  if (!steps.keeps_singular) spoil_failed<V>(solo, x, n, columns, info);
   return info;
 }
 

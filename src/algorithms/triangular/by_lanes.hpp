@@ -15,7 +15,7 @@ MANYMAT_KERNEL_CODE T substitute_by_lanes(Team team, A a, int i, T value, int n,
   const int block_start = larger(place - (place + Height - n % Height) % Height, 0);
   Divisor<T> divisor{};
   if (!unit) {
-    divisor = Divisor<T>::of(a(i, i), [&](bool is_zero) MANYMAT_INLINE_LAMBDA {
+    divisor = Divisor<T>::template of<true>(a(i, i), [&](bool is_zero) MANYMAT_INLINE_LAMBDA {
       if (is_zero) info = smaller(info, i + 1);
     });
   }
@@ -66,7 +66,7 @@ MANYMAT_KERNEL_CODE int solve_by_lanes(Team team, SolveSteps steps, Matrix<T, in
 
   const auto shortfall = static_cast<int>(team.max(n + 1 - info));
   if (shortfall == 0) return 0;
-  if (has_row) x.set(i, 0, not_a_number<T>());
+  if (has_row && !steps.keeps_singular) x.set(i, 0, not_a_number<T>());
   return n + 1 - shortfall;
 }
 
