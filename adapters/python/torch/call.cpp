@@ -75,14 +75,13 @@ bool TorchCall::describe(nb::handle tensor, View& view) {
     return false;
   }
   const auto* const type = std::ranges::find(dlpack_types, found.dtype);
-  const nb::dlpack::device device = device_.value_or(found.device);
+  if (device_.device_type == 0) device_ = found.device;
   // One axis is left for a vector to become a matrix.
   if (type == dlpack_types.end() || found.ndim >= max_rank ||
-      found.device.device_type != device.device_type ||
-      found.device.device_id != device.device_id) {
+      found.device.device_type != device_.device_type ||
+      found.device.device_id != device_.device_id) {
     return false;
   }
-  device_ = device;
   view.data = static_cast<char*>(found.data) + found.byte_offset;
   view.type = static_cast<DataType>(type - dlpack_types.begin());
   view.rank = found.ndim;
@@ -101,18 +100,18 @@ bool TorchCall::read_keys(nb::handle tensor, View& view) const {
 bool TorchCall::read(std::initializer_list<int> least_ranks) {
   for (const int least_rank : least_ranks) {
     View& view = inputs_.at(input_count_);
-    if (!describe(tensor(input_count_++), view) || view.rank < least_rank || is_empty(view)) {
+    if (!describe(argument(input_count_++), view) || view.rank < least_rank || is_empty(view)) {
       return false;
     }
   }
-  const auto* const kind = std::ranges::find(dlpack_devices, device_.value().device_type);
+  const auto* const kind = std::ranges::find(dlpack_devices, device_.device_type);
   context_.device = {static_cast<DeviceKind>(kind - dlpack_devices.begin()),
-                     std::max(device_.value().device_id, 0)};
+                     std::max(device_.device_id, 0)};
   return kind != dlpack_devices.end();
 }
 
 std::optional<nb::handle> TorchCall::positional(std::size_t index) const {
-  return first_ + index < arguments_.size() ? std::optional(tensor(index)) : std::nullopt;
+  return first_ + index < arguments_.size() ? std::optional(argument(index)) : std::nullopt;
 }
 
 bool TorchCall::flag(const char* name, bool by_default) const {
@@ -133,10 +132,10 @@ bool TorchCall::accept(std::string_view op, const View& a, const Shape& batch,
     return false;
   }
   for (std::size_t index = 0; index < input_count_; ++index) {
-    if (!read_keys(tensor(index), inputs_.at(index))) return false;
+    if (!read_keys(argument(index), inputs_.at(index))) return false;
   }
   if (context_.device.kind != DeviceKind::cpu &&
-      torch_.exchange->current_stream(device_.value().device_type, context_.device.index,
+      torch_.exchange->current_stream(device_.device_type, context_.device.index,
                                       &context_.stream) != 0) {
     throw nb::python_error();
   }
@@ -149,7 +148,7 @@ TorchCall::Result TorchCall::allocate(const View& wanted) {
   if (context_.device.kind == DeviceKind::cpu) {
     made.tensor = torch_.empty_strided_on_host(shape_of(wanted), strides_of(wanted), dtype);
   } else {
-    if (!torch_device_.is_valid()) torch_device_ = tensor(0).attr("device");
+    if (!torch_device_.is_valid()) torch_device_ = argument(0).attr("device");
     made.tensor = torch_.empty_strided(shape_of(wanted), strides_of(wanted),
                                        nb::arg("dtype") = dtype, nb::arg("device") = torch_device_);
   }

@@ -44,7 +44,7 @@ class TorchCall {
   /// Describes the first arguments, which have at least these many axes and some elements.
   bool read(std::initializer_list<int> least_ranks);
   [[nodiscard]] const View& input(std::size_t index) const { return inputs_.at(index); }
-  [[nodiscard]] nb::handle tensor(std::size_t index) const { return arguments_[first_ + index]; }
+  [[nodiscard]] nb::handle argument(std::size_t index) const { return arguments_[first_ + index]; }
   /// A positional argument, unless it has its default.
   [[nodiscard]] std::optional<nb::handle> positional(std::size_t index) const;
   [[nodiscard]] bool flag(const char* name, bool by_default) const;
@@ -79,7 +79,7 @@ class TorchCall {
 
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] const Torch& torch() const { return torch_; }
-  [[nodiscard]] bool has_outs() const { return settings_.outs.size() > 0; }
+  [[nodiscard]] bool has_outs() const { return !settings_.outs.empty(); }
   [[nodiscard]] nb::handle made(std::size_t index) const { return results_.at(index).tensor; }
   /// What the op returns.
   [[nodiscard]] nb::object results() const;
@@ -113,7 +113,7 @@ class TorchCall {
   std::size_t first_;
   nb::handle keywords_;  ///< A dictionary, or absent.
 
-  std::optional<nb::dlpack::device> device_;
+  nb::dlpack::device device_;  ///< That of the first tensor.
   nb::object torch_device_, workspace_;
   Context context_;
   std::array<View, 3> inputs_;

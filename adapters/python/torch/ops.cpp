@@ -74,7 +74,7 @@ bool cholesky_ex(TorchCall& call) {
   // PyTorch's CPU kernel leaves a failed member finite. A program may mask that member out, and
   // NaN would pass through the mask into its gradient.
   if (is_on_host(call) && may_have_failures(info, batch)) {
-    call.torch().redo_failed(call.tensor(0), is_upper, call.made(0), call.made(1));
+    call.torch().redo_failed(call.argument(0), is_upper, call.made(0), call.made(1));
   }
   return passes_check(call, 1);
 }
@@ -86,7 +86,7 @@ bool cholesky_solve_helper(TorchCall& call) {
   const Shape batch = batch_of(b);
   if (!has_batch_of(factor, b) || !call.accept("cholesky_solve", factor, batch, columns_of(b)))
     return false;
-  const Triangle triangle = triangle_of(nb::cast<bool>(call.positional(2).value()));
+  const Triangle triangle = triangle_of(nb::cast<bool>(call.argument(2)));
   const View x = call.matrices(batch.with({rows_of(b), columns_of(b)}));
   return call.run(
       [&](const Context& on) { return cholesky_solve(factor, b, x, {}, triangle, on); });
