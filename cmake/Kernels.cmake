@@ -24,6 +24,10 @@ function(manymat_add_kernels library family namespace language)
     list(APPEND slow_ops cholesky lu qr)
   endif()
 
+  if(language STREQUAL "CUDA" AND DEFINED ENV{MANYMAT_CUDA_TYPES})
+    set(MANYMAT_TYPES $ENV{MANYMAT_CUDA_TYPES})
+  endif()
+
   set(directory ${PROJECT_BINARY_DIR}/kernels/${namespace})
   set(sources ${directory}/table.cpp)
   foreach(op IN LISTS MANYMAT_OPS)

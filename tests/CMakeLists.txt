@@ -88,9 +88,12 @@ foreach(suite Batches Layouts)
   string(APPEND repeats "*/${suite}.*doubles*_float64:*/${suite}.*doubles*_complex64:")
 endforeach()
 
-# A process for each type, so that its back ends share the matrices that it makes.
-foreach(type IN LISTS MANYMAT_TYPES)
-  add_test(NAME ${type} COMMAND manymat_tests --gtest_brief=1 --gtest_filter=*_${type}-${repeats})
+# A process for each type, so that its back ends share the matrices that it makes. The longest start
+# first, so that no core waits at the end.
+foreach(type float32 complex128 complex64 float64)
+  if(type IN_LIST MANYMAT_TYPES)
+    add_test(NAME ${type} COMMAND manymat_tests --gtest_brief=1 --gtest_filter=*_${type}-${repeats})
+  endif()
 endforeach()
 add_test(NAME half COMMAND manymat_tests --gtest_brief=1 --gtest_filter=Half/*)
 add_test(NAME interfaces COMMAND manymat_tests --gtest_brief=1 --gtest_filter=-Targets/*:Half/*)

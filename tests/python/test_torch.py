@@ -143,6 +143,18 @@ def test_out_may_be_an_input(make):
     assert_as_stock(in_place, a, make(5, 4, 2), reaching=("solve_triangular", "lu_factor"))
 
 
+def test_an_empty_out_may_share_its_storage_with_an_input(make):
+    def multiply(values):
+        flat = values.flatten().clone()
+        a = flat.view(values.shape)
+        return torch.bmm(a, a, out=flat[len(flat) :])
+
+    a = make(5, 4, 4)
+    expected = multiply(a)
+    with mm.torch.enable(force=True):
+        torch.testing.assert_close(multiply(a), expected)
+
+
 BAD_CALLS = {
     "indefinite": lambda a: linalg.cholesky(a - 100),
     "indefinite, checked": lambda a: linalg.cholesky_ex(a - 100, check_errors=True),

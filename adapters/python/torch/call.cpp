@@ -156,6 +156,19 @@ TorchCall::Result TorchCall::allocate(const View& wanted) {
   return made;
 }
 
+bool TorchCall::are_where_they_were() {
+  const auto has_stayed = [&](nb::handle tensor, const View& view) {
+    View now;
+    return describe(tensor, now) && now.data == view.data;
+  };
+  for (std::size_t index = 0; index < input_count_; ++index) {
+    if (!has_stayed(argument(index), inputs_.at(index))) return false;
+  }
+  return std::ranges::all_of(std::span(results_).first(result_count_), [&](const Result& each) {
+    return has_stayed(each.tensor, each.view);
+  });
+}
+
 bool TorchCall::adopt_out(Result& out, const View& wanted, const View* may_be) {
   View& view = out.view;
   if (!describe(out.tensor, view) || view.type != wanted.type || !read_keys(out.tensor, view) ||
@@ -163,12 +176,12 @@ bool TorchCall::adopt_out(Result& out, const View& wanted, const View* may_be) {
     return false;
   }
   if (view.rank != wanted.rank || view.shape != wanted.shape) {
-    // Resizing an empty view could move the memory of the tensor that it is of.
-    if (!is_empty(view) || nb::len(out.tensor.attr("untyped_storage")()) > 0) return false;
+    if (!is_empty(view)) return false;
     view = {};
     out.tensor.attr("resize_")(shape_of(wanted));
-    out.tensor.attr("as_strided_")(shape_of(wanted), strides_of(wanted));
-    return describe(out.tensor, view);
+    if (wanted.rank > 1) out.tensor.attr("as_strided_")(shape_of(wanted), strides_of(wanted));
+    // An empty view may share its storage, which has then moved, with another of the tensors.
+    if (!describe(out.tensor, view) || !are_where_they_were()) return false;
   }
   const auto is_apart = [&](const View& other) {
     return !may_overlap(other, view) || (&other == may_be && is_same_view(other, view));

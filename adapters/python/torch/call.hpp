@@ -104,6 +104,7 @@ class TorchCall {
   bool describe(nb::handle tensor, View& view);
   bool read_keys(nb::handle tensor, View& view) const;
   [[nodiscard]] Result allocate(const View& wanted);
+  bool are_where_they_were();
   bool adopt_out(Result& out, const View& wanted, const View* may_be);
   [[nodiscard]] bool has_run(const Status& status) const;
 

@@ -156,9 +156,10 @@ def kind_of(platform: str) -> int:
     return list(PLATFORMS).index(platform)
 
 
-def workspace_bytes(op: str, platform: str, a: Any, result: Any) -> int:
+def workspace_bytes(op: str, platform: str, context: Any) -> int:
     if platform == "cpu" or op == "matmul":
         return 0
+    a, result = context.avals_in[0], context.avals_out[1 if op == "qr" else 0]
     number = TYPES.index(a.dtype.name)
     return _core.workspace_bytes(op, kind_of(platform), number, a.shape, result.shape)
 
@@ -173,6 +174,11 @@ def shards(context: Any) -> int:
 
 def default_platform() -> str:
     return str(xla_bridge.canonicalize_platform(jax.default_backend()))
+
+
+def _is_cheap_to_expand(context: Any) -> bool:
+    """XLA divides every buffer along the batch, or else gathers them all."""
+    return all(math.prod(each.shape[-2:]) <= 32 * 32 for each in context.avals_in)
 
 
 def _expanded(call: Call, *operands: Any) -> Any:
@@ -193,12 +199,10 @@ def _lower(platform: str | None, context: Any, *operands: Any, call: Call) -> Se
     if all(each.size == 0 for each in results):
         return [mlir.full_like_aval(context, 0, each) for each in results]
     is_broadcast = len(set(batch_shapes(call.op, context.avals_in))) > 1
-    if is_broadcast and shards(context) > 1:
-        # XLA divides every buffer along the batch, or else gathers them all.
+    if is_broadcast and shards(context) > 1 and _is_cheap_to_expand(context):
         expanded: Sequence[Any] = mlir.lower_fun(partial(_expanded, call))(context, *operands)
         return expanded
-    matrices = results[call.op == "qr"]
-    if needed := workspace_bytes(call.op, platform, context.avals_in[0], matrices):
+    if needed := workspace_bytes(call.op, platform, context):
         results.append(core.ShapedArray((needed,), np.uint8))
     overwritten = TARGETS[call.op].overwritten
     rule = linalg._linalg_ffi_lowering(

@@ -78,11 +78,10 @@ def _has_plain_shapes(operands: Sequence[Any]) -> bool:
 def _divides_by_batch(op: str, platform: str, context: Any, members: Members) -> bool:
     """Whether the call can follow its operands' shards, with nothing gathered."""
     axes = len(members.batch)
-    a = context.avals_in[0]
     return (
         all(each.shape[:axes] == members.batch for each in context.avals_in)
         and not any(any(each.sharding.spec[axes:]) for each in context.avals_in)
-        and not _calls.workspace_bytes(op, platform, a, context.avals_out[op == "qr"])
+        and not _calls.workspace_bytes(op, platform, context)
     )
 
 
@@ -202,6 +201,7 @@ class _Replacement:
         op = self._hook.op
         if (
             platform
+            and self.is_on
             and _takes(op, platform, self._force, context, members_of)
             and self._fits(platform)
         ):
