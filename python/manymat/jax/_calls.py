@@ -135,10 +135,7 @@ def _batch(axis: Any, operands: Any, axes: Any, *, call: Call) -> tuple[Any, lis
 
 @cache
 def _handlers() -> ctypes.CDLL:
-    path = Path(_core.__file__).parent / "lib" / "libmanymat_xla.so"
-    if not path.exists():
-        raise RuntimeError("manymat was built without XLA's headers; install jaxlib and rebuild it")
-    library = ctypes.CDLL(str(path))
+    library = ctypes.CDLL(str(Path(_core.__file__).parent / "lib" / "libmanymat_xla.so"))
     library.manymat_xla_handler.restype = ctypes.c_void_p
     return library
 
