@@ -8,8 +8,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
-#include <numeric>
 #include <span>
 #include <utility>
 
@@ -51,9 +49,7 @@ bool describe_numpy(nb::handle object, View& view) {
   return true;
 }
 
-std::string shape_text(const View& view) {
-  return nb::repr(as_tuple(std::span(view.shape).first(view.rank))).c_str();
-}
+std::string shape_text(const View& view) { return nb::repr(shape_of(view)).c_str(); }
 
 }  // namespace
 
@@ -247,13 +243,7 @@ nb::object Arrays::finish_as_scalar(const Output& output) const {
 nb::object Arrays::with_info(nb::object result, const Output& info, bool return_info,
                              Method method) const {
   if (return_info) return nb::make_tuple(result, finish(info));
-  if (context_.device.kind == DeviceKind::cpu) {
-    const auto extents = std::span(info.view.shape).first(info.view.rank);
-    const auto* const codes = static_cast<const std::int32_t*>(info.view.data);
-    const std::int64_t count =
-        std::reduce(extents.begin(), extents.end(), std::int64_t{1}, std::multiplies());
-    if (std::accumulate(codes, codes + count, 0, std::bit_or()) == 0) return result;
-  }
+  if (context_.device.kind == DeviceKind::cpu && combined_codes(info.view) == 0) return result;
   nb::module_::import_("manymat._errors")
       .attr("raise_if_any_failed")(op_, info.object, static_cast<int>(method));
   return result;

@@ -83,6 +83,15 @@ bool is_same_view(const View& a, const View& b) {
   return a.data == b.data && a.rank == b.rank && a.shape == b.shape && a.strides == b.strides;
 }
 
+std::int32_t combined_codes(const View& info) {
+  Shape batch;
+  batch.broadcast_with(info, 0);
+  const auto* const codes = static_cast<const std::int32_t*>(info.data);
+  return std::accumulate(codes, codes + batch.elements(), 0, std::bit_or());
+}
+
+nb::tuple shape_of(const View& view) { return as_tuple(std::span(view.shape).first(view.rank)); }
+
 nb::tuple as_tuple(std::span<const std::int64_t> extents) {
   auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(extents)));
   if (!tuple.is_valid()) throw nb::python_error();

@@ -38,6 +38,11 @@ View with_unit_axis(View view, bool needed, int after);
 bool may_overlap(const View& a, const View& b);
 bool is_same_view(const View& a, const View& b);
 
+/// The bitwise or of a dense `info` in host memory: zero if no member failed, and negative if any
+/// code is.
+std::int32_t combined_codes(const View& info);
+
 nb::tuple as_tuple(std::span<const std::int64_t> extents);
+nb::tuple shape_of(const View& view);
 
 }  // namespace manymat::python

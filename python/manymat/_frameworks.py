@@ -33,7 +33,7 @@ class TracedError(NotImplementedError):
 
 
 @cache
-def _name_of(dtype: Any) -> str:
+def name_of(dtype: Any) -> str:
     """Remembered, since spelling out a type takes longer than a small call's arithmetic."""
     return dtype.name if isinstance(dtype, np.dtype) else str(dtype).removeprefix("torch.")
 
@@ -41,7 +41,7 @@ def _name_of(dtype: Any) -> str:
 def _describe_strided(array: Any, address: int) -> Description:
     size = array.itemsize
     strides = tuple([step // size for step in array.strides])
-    return address, _TYPE_NUMBERS[_name_of(array.dtype)], array.shape, strides, False, False
+    return address, _TYPE_NUMBERS[name_of(array.dtype)], array.shape, strides, False, False
 
 
 class Framework(ABC):
@@ -65,7 +65,7 @@ class Framework(ABC):
     def describe(self, array: Any) -> Description: ...
 
     def type_name(self, array: Any) -> str:
-        return _name_of(array.dtype)
+        return name_of(array.dtype)
 
     def is_usable(self, array: Any) -> bool:
         """Whether kernels can both read and write the memory as it is."""
@@ -129,7 +129,7 @@ class HostDLPack(NumPy):
             return super().take(label, given)
         try:
             # NumPy knows bfloat16 only as an extension, and not in DLPack.
-            if _name_of(given.dtype) == "bfloat16" and given.__dlpack_device__()[0] == _DLPACK_CPU:
+            if name_of(given.dtype) == "bfloat16" and given.__dlpack_device__()[0] == _DLPACK_CPU:
                 return np.asarray(given)
             return np.from_dlpack(given)
         except (AttributeError, BufferError, RuntimeError, TypeError) as error:
@@ -235,7 +235,7 @@ class PyTorch(Framework):
         return stored.to(getattr(self._torch, type_name)).expand(array.shape)
 
     def describe(self, array: Any) -> Description:
-        number = _TYPE_NUMBERS[_name_of(array.dtype)]
+        number = _TYPE_NUMBERS[name_of(array.dtype)]
         return (
             array.data_ptr(),
             number,
@@ -325,7 +325,7 @@ def shared_framework(op: str, given: list[Any]) -> Framework | None:
     """The framework of arrays that need nothing of `adopt`, which outlasts a small call."""
     first = given[0]
     framework = _device_framework_of(first)
-    if framework is None or _name_of(first.dtype) not in types_of(op):
+    if framework is None or name_of(first.dtype) not in types_of(op):
         return None
     kind = type(first), first.dtype, first.device
     for array in given:

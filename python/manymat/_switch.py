@@ -69,11 +69,10 @@ def require_close(ours: Any, theirs: Any) -> None:
     )
 
 
-def example(*shape: int, dtype: str = "complex64") -> Any:
+def example(*shape: int) -> Any:
     """Matrices that are well conditioned, and yet need pivoting."""
     re, im = np.random.default_rng(0).uniform(-0.3, 0.3, (2, *shape))
-    values = re + 1j * im if dtype.startswith("complex") else re
-    return (values + np.roll(2 * np.eye(shape[-2], shape[-1]), 1, 0)).astype(dtype)
+    return (re + 1j * im + np.roll(2 * np.eye(shape[-2], shape[-1]), 1, 0)).astype("complex64")
 
 
 def definite_example(*shape: int) -> Any:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manymat import _core, _errors
-from manymat._frameworks import TracedError, common_type, require_integers
+from manymat._frameworks import TracedError, common_type, name_of, require_integers
 
 __all__ = ["TracedError", "call"]
 
@@ -42,7 +42,7 @@ _SIGNATURES = {
 
 def _adopt(op: str, framework: Any, given: dict[str, Any]) -> list[Any]:
     arrays = framework.take(op, given)
-    type_names = {name: str(each.dtype).removeprefix("torch.") for name, each in arrays.items()}
+    type_names = {name: name_of(each.dtype) for name, each in arrays.items()}
     if "pivots" in arrays:
         require_integers(op, "pivots", type_names.pop("pivots"))
     common = common_type(op, type_names)

@@ -31,7 +31,6 @@ bool is_empty(const View& view) {
   return std::ranges::count(std::span(view.shape).first(view.rank), 0) > 0;
 }
 
-nb::tuple shape_of(const View& view) { return as_tuple(std::span(view.shape).first(view.rank)); }
 nb::tuple strides_of(const View& view) {
   return as_tuple(std::span(view.strides).first(view.rank));
 }

@@ -5,9 +5,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
-#include <functional>
 #include <map>
-#include <numeric>
 #include <vector>
 
 namespace manymat::python {
@@ -35,9 +33,7 @@ bool is_on_host(const TorchCall& call) { return call.context().device.kind == De
 
 /// For `info` in host memory.
 bool may_have_failures(const View& info, const Shape& batch) {
-  const auto* const codes = static_cast<const std::int32_t*>(info.data);
-  return info.strides != batch.dense(info.type).strides ||
-         std::accumulate(codes, codes + batch.elements(), 0, std::bit_or()) != 0;
+  return info.strides != batch.dense(info.type).strides || combined_codes(info) != 0;
 }
 
 /// With `check_errors`, a failed member declines the call, and PyTorch then raises for it.
@@ -144,7 +140,7 @@ bool lu_solve(TorchCall& call) {
     return false;
   }
   if (stores_conjugate) call.torch().set_conj(call.made(0), true);
-  return std::accumulate(codes.begin(), codes.end(), 0, std::bit_or()) >= 0;
+  return codes.empty() || combined_codes(info) >= 0;
 }
 
 /// Whether the matrices, once broadcast to `batch`, are one column-major run.

@@ -154,7 +154,7 @@ def kind_of(platform: str) -> int:
 
 
 def workspace_bytes(op: str, platform: str, context: Any) -> int:
-    if platform == "cpu" or op == "matmul":
+    if platform == "cpu":
         return 0
     a, result = context.avals_in[0], context.avals_out[1 if op == "qr" else 0]
     number = TYPES.index(a.dtype.name)

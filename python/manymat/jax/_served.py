@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from manymat._switch import definite_example, example
-from manymat.jax._calls import Shape, call
+from manymat.jax._calls import PLATFORMS, Shape, call
 
 
 class Members(NamedTuple):
@@ -35,7 +35,7 @@ class PrimitiveHook(NamedTuple):
     test: Callable[..., Any]
     examples: tuple[Any, ...]
     members: Callable[..., Members | None] = members_of
-    platforms: tuple[str, ...] = ("cpu", "cuda", "rocm")
+    platforms: tuple[str, ...] = tuple(PLATFORMS)
 
 
 class FunctionHook(NamedTuple):

@@ -80,14 +80,13 @@ def _first_zero(triangle: Any) -> Any:
     return _first(triangle.detach().diagonal(0, -2, -1) == 0)
 
 
-def _flagged(x: Any, info: Any) -> tuple[Any, Any]:
-    info = info.expand(x.shape[:-2]).contiguous()
-    return x.masked_fill(info[..., None, None] != 0, math.nan), info
-
-
 def _solved(x: Any, info: Any) -> tuple[Any, Any]:
     """For a kernel that has made the failed members NaN."""
     return x, info.expand(x.shape[:-2]).contiguous()
+
+
+def _flagged(x: Any, info: Any) -> tuple[Any, Any]:
+    return _solved(x.masked_fill(info[..., None, None] != 0, math.nan), info)
 
 
 def _vecdot(x: Any, y: Any) -> Any:
