@@ -60,9 +60,8 @@ void FactorStore::factor(FactorChunk& chunk, char* memory) const {
   const auto count = static_cast<std::int64_t>(count_members(a));
   auto* const integers = reinterpret_cast<std::int32_t*>(memory + count * n * n * size_of(a.type));
   chunk.factors = dense_like(a, memory, a.type, 2);
-  // Vendors factor columns, and so need not copy the result.
-  if (context_.device.kind != DeviceKind::cpu && n > largest_resident_size) {
-    chunk.factors = chunk.factors.transposed();
+  if (std::abs(a.strides[a.rank - 2]) < std::abs(a.strides[a.rank - 1])) {
+    chunk.factors = chunk.factors.transposed();  // As `a` is, so that nothing is transposed.
   }
   chunk.info = dense_like(a, integers, DataType::int32, 0);
   chunk.pivots = dense_like(a, integers + count, DataType::int32, 1);

@@ -5,7 +5,7 @@ namespace manymat {
 
 void steps::lu_solve(const ConstView& lu, const ConstView& pivots, const ConstView& b,
                      const View& x, const View& info, const LuSolveOptions& options,
-                     const Context& context) {
+                     const Context& context, bool b_is_identity) {
   const auto n = square_order("lu", lu);
   const auto columns = matrix_shape("b", b).columns;
   Call call(context, lu, "x", x);
@@ -24,6 +24,7 @@ void steps::lu_solve(const ConstView& lu, const ConstView& pivots, const ConstVi
                       ? SolveSteps{Sweep::unit, Sweep::stored, Pivoting::before}
                       : SolveSteps{Sweep::stored, Sweep::unit, Pivoting::after};
   problem.steps.pivot_base = options.pivot_base == PivotBase::one ? 1 : 0;
+  problem.steps.b_is_identity = b_is_identity;
   call.run(problem);
 }
 

@@ -15,7 +15,8 @@ void cholesky_solve(const ConstView& factor, const ConstView& b, const View& x, 
 void lu_factor(const ConstView& a, const View& lu, const View& pivots, const View& info,
                PivotBase pivot_base, const Context& context);
 void lu_solve(const ConstView& lu, const ConstView& pivots, const ConstView& b, const View& x,
-              const View& info, const LuSolveOptions& options, const Context& context);
+              const View& info, const LuSolveOptions& options, const Context& context,
+              bool b_is_identity = false);
 void solve(const ConstView& a, const ConstView& b, const View& x, const View& info,
            Structure structure, const Context& context);
 

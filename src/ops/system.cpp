@@ -150,7 +150,7 @@ Status inv(const ConstView& a, const View& inverse, const View& info, const Cont
       const View part = chunk.part_of(inverse, 2).transposed();
       make_identity(part, chunk.context);
       steps::lu_solve(chunk.factors, chunk.pivots, part, part, chunk.part_of(info, 0),
-                      {Transpose::transpose}, chunk.context);
+                      {Transpose::transpose}, chunk.context, true);
     });
   });
 }

@@ -40,7 +40,10 @@ bool run_in_panels(const Problem& whole, int width, std::initializer_list<Operan
     put_first((most.*operand).batch_strides, width * all.column_stride);
     last.*operand = all.block(0, panels * width, all.rows, columns - panels * width);
   }
-  if constexpr (requires { most.info; }) most.info = {};  // The last panel alone writes it.
+  if constexpr (requires { most.info; }) {
+    most.info = {};  // The last panel alone writes it.
+    most.steps.b_is_identity = last.steps.b_is_identity = false;
+  }
   run(most);
   run(last);
   return true;

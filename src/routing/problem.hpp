@@ -72,6 +72,7 @@ struct Operand {
     }
   }
 
+  [[nodiscard]] bool has_signs() const { return conjugated || negated; }
   [[nodiscard]] Offset elements() const { return Offset{rows} * columns; }
 
   /// Whether memory runs along rows, so that a "line" of neighbouring elements is a row.
@@ -169,6 +170,7 @@ struct SolveSteps {
   bool is_mirrored = false;  ///< The upper triangle is the adjoint of the lower, and is not read.
   int pivot_base = 0;
   bool keeps_singular = false;  ///< A member that fails is not made NaN.
+  bool b_is_identity = false;   ///< A kernel may then pass over its zeros, and need not read it.
 };
 
 /// a x = b, where `a` is one triangle, both of an LU factorisation, or a Cholesky factor.

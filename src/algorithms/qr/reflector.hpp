@@ -27,6 +27,18 @@ struct SumOfSquares {
   [[nodiscard]] MANYMAT_KERNEL_CODE RealOf<V> total() const { return next + other; }
 };
 
+/// For a column that is scaled into range. `tail_size` is zero only if all of the tail is.
+template <class V>
+MANYMAT_KERNEL_CODE Reflector<V> reflector_of(V head, RealOf<V> tail_squares, RealOf<V> tail_size,
+                                              RealOf<V> unscale) {
+  const RealOf<V> beta = -with_sign(square_root(add_square(tail_squares, head)), real_part(head));
+  V gap = head - from_parts<V>(beta);
+  const auto is_identity = tail_size + absolute(imaginary_part(head)) == 0;
+  return {.beta = select(is_identity, real_part(head), beta) * unscale,
+          .tau = select(is_identity, V{}, quotient(gap, -beta)),
+          .tail_factor = select(is_identity, V{}, reciprocal(gap))};
+}
+
 /// Makes the reflector for a column. Each lane's `for_tail(visit)` visits its entries of the tail
 /// and `scale_tail(factor)` multiplies them, which only extreme columns need.
 template <class Team, class V, class ForTail, class ScaleTail>
@@ -57,13 +69,7 @@ MANYMAT_KERNEL_CODE Reflector<V> make_reflector(Team& team, V head, ForTail for_
     }
     tail_size = largest + squares;  // `squares` keeps a NaN that `largest` drops.
   }
-
-  const Real beta = -with_sign(square_root(add_square(squares, head)), real_part(head));
-  V gap = head - from_parts<V>(beta);
-  const auto is_identity = tail_size + absolute(imaginary_part(head)) == 0;
-  return {.beta = select(is_identity, real_part(head), beta) * unscale,
-          .tau = select(is_identity, V{}, quotient(gap, -beta)),
-          .tail_factor = select(is_identity, V{}, reciprocal(gap))};
+  return reflector_of(head, squares, tail_size, unscale);
 }
 
 }  // namespace manymat::MANYMAT_TARGET
