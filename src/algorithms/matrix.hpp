@@ -54,12 +54,12 @@ MANYMAT_KERNEL_CODE V with_lazy_signs(V x, bool conjugated, bool negated) {
 }
 
 /// A caller's input, with its lazy conjugation and negation applied as it is read.
-template <class T, class Stride = Offset>
+template <class T>
 struct InputMatrix {
   using Value = T;
 
   const T* data;
-  Stride row_stride, column_stride;
+  Offset row_stride, column_stride;
   bool conjugated, negated;
 
   MANYMAT_KERNEL_CODE T operator()(int i, int j) const {
@@ -68,9 +68,6 @@ struct InputMatrix {
   [[nodiscard]] MANYMAT_KERNEL_CODE InputMatrix from(int i, int j) const {
     return {data + (i * row_stride + j * column_stride), row_stride, column_stride, conjugated,
             negated};
-  }
-  [[nodiscard]] MANYMAT_KERNEL_CODE InputMatrix transposed() const {
-    return {data, column_stride, row_stride, conjugated, negated};
   }
 };
 

@@ -3,11 +3,12 @@
 /// A whole block as one team.
 
 #include "algorithms/team.hpp"
+#include "routing/on_chip.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
 struct BlockTeam {
-  static constexpr int max_threads = 256;
+  static constexpr int max_threads = most_block_threads;
   static constexpr int shared_bytes = max_threads / 32 * 16;
   static constexpr int tile_size = 4;
 
@@ -71,5 +72,16 @@ struct BlockTeam {
     return x;
   }
 };
+
+/// The first k, counted from 1, for which `holds(k - 1)`, or else zero.
+template <class Predicate>
+MANYMAT_KERNEL_CODE int find_first(BlockTeam& team, int count, Predicate holds) {
+  int from_end = 0;
+  for (int k = team.rank(); k < count; k += team.size()) {
+    if (holds(k)) from_end = larger(from_end, count - k);
+  }
+  from_end = team.max(from_end);
+  return from_end == 0 ? 0 : count - from_end + 1;
+}
 
 }  // namespace manymat::MANYMAT_TARGET

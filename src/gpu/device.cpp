@@ -144,13 +144,13 @@ class Runtime final : public GpuRuntime {
 }  // namespace
 
 DeviceLimits query_limits(int device_index) {
-  DeviceLimits limits;
-  check(MANYMAT_RUNTIME(DeviceGetAttribute)(&limits.wave_size, wave_size_attribute, device_index),
-        "opening the GPU", StatusCode::unavailable);
-  check(MANYMAT_RUNTIME(DeviceGetAttribute)(&limits.shared_bytes, shared_bytes_attribute,
-                                            device_index),
-        "opening the GPU", StatusCode::unavailable);
-  return limits;
+  const auto query = [&](auto attribute) {
+    int value = 0;
+    check(MANYMAT_RUNTIME(DeviceGetAttribute)(&value, attribute, device_index), "opening the GPU",
+          StatusCode::unavailable);
+    return value;
+  };
+  return {query(wave_size_attribute), query(shared_bytes_attribute), query(processors_attribute)};
 }
 
 void launch_entry(const void* entry, const void* argument, const Grid& grid,

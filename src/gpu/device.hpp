@@ -12,6 +12,7 @@ namespace manymat::MANYMAT_TARGET {
 struct DeviceLimits {
   int wave_size = 0;
   int shared_bytes = 0;  ///< The most that one block can have.
+  int processors = 0;    ///< Multiprocessors, or compute units.
 };
 
 /// HIP counts a grid's threads in 32 bits.

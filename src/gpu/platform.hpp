@@ -33,6 +33,7 @@ inline constexpr RuntimeError runtime_success = MANYMAT_RUNTIME(Success);
 using DeviceProperties = hipDeviceProp_t;
 inline constexpr auto wave_size_attribute = hipDeviceAttributeWarpSize;
 inline constexpr auto shared_bytes_attribute = hipDeviceAttributeMaxSharedMemoryPerBlock;
+inline constexpr auto processors_attribute = hipDeviceAttributeMultiprocessorCount;
 inline constexpr int shared_bytes_without_asking = 160 << 10;
 /// The most that a member can have of a lane's registers, beside the work on it.
 inline constexpr int most_member_registers = 100;
@@ -42,6 +43,7 @@ inline constexpr int most_member_registers = 100;
 using DeviceProperties = cudaDeviceProp;
 inline constexpr auto wave_size_attribute = cudaDevAttrWarpSize;
 inline constexpr auto shared_bytes_attribute = cudaDevAttrMaxSharedMemoryPerBlockOptin;
+inline constexpr auto processors_attribute = cudaDevAttrMultiProcessorCount;
 inline constexpr int shared_bytes_without_asking = 48 << 10;
 inline constexpr int most_member_registers = 144;
 
@@ -203,6 +205,91 @@ MANYMAT_KERNEL_CODE void start_copy(void* shared, const void* global) {
 MANYMAT_KERNEL_CODE void finish_copies() {}
 
 #endif
+
+#if defined(__HIP_DEVICE_COMPILE__) && defined(__GFX9__)
+MANYMAT_KERNEL_CODE constexpr int wave_size() { return 64; }
+#else
+MANYMAT_KERNEL_CODE constexpr int wave_size() { return 32; }
+#endif
+
+// `multiply_on_matrix_units` adds a product of four terms to c, in the layout of tiled/atom.hpp.
+// Cards whose double precision is slow are left out.
+#if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
+
+#define MANYMAT_HAS_MATRIX_UNITS
+MANYMAT_KERNEL_CODE void multiply_on_matrix_units(double (&c)[2][4], const double (&a)[2],
+                                                  double b) {
+  using Four __attribute__((ext_vector_type(4))) = double;
+  for (int i = 0; i < 2; ++i) {
+    // The transposed product, which leaves a lane in one row.
+    Four sum = {c[i][0], c[i][1], c[i][2], c[i][3]};
+    sum = __builtin_amdgcn_mfma_f64_16x16x4f64(b, a[i], sum, 0, 0, 0);
+    for (int j = 0; j < 4; ++j) c[i][j] = sum[j];
+  }
+}
+
+#elif __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+
+#define MANYMAT_HAS_MATRIX_UNITS
+MANYMAT_KERNEL_CODE void multiply_on_matrix_units(double (&c)[2][2], const double (&a)[2],
+                                                  double b) {
+#if __CUDA_ARCH__ == 800
+  for (int i = 0; i < 2; ++i) {
+    asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+                 : "+d"(c[i][0]), "+d"(c[i][1])
+                 : "d"(a[i]), "d"(b));
+  }
+#else
+  asm volatile(
+      "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"
+      " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      : "+d"(c[0][0]), "+d"(c[0][1]), "+d"(c[1][0]), "+d"(c[1][1])
+      : "d"(a[0]), "d"(a[1]), "d"(b));
+#endif
+}
+
+#endif
+
+/// `value`, which is the same in all lanes. Told so, the compiler keeps it in a scalar register,
+/// and knows that a branch on it keeps the wave together.
+MANYMAT_KERNEL_CODE int wave_uniform(int value) {
+#ifdef __HIP__
+  return __builtin_amdgcn_readfirstlane(value);
+#else
+  return __shfl_sync(~0U, value, 0);
+#endif
+}
+
+/// `place`, moved on `count` times by `bytes`. Left to itself, nvcc takes five instructions for
+/// this, and keeps their parts in registers across loops.
+template <class T, class Stride>
+MANYMAT_KERNEL_CODE T* stepped(T* place, int count, Stride bytes) {
+#ifdef __CUDA_ARCH__
+  if (sizeof bytes == 4) {
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(place) : "r"(count), "r"(static_cast<int>(bytes)));
+    return place;
+  }
+#endif
+  return reinterpret_cast<T*>(reinterpret_cast<char*>(place) + std::int64_t{count} * bytes);
+}
+
+template <class T>
+MANYMAT_KERNEL_CODE T* in_device_memory(T* place) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(place));
+#endif
+  return place;
+}
+
+/// Brings 32 bytes of device memory to the first-level cache, and holds no register meanwhile. The
+/// instruction for that stops at the second level, so this is a copy to a `sink` of 128 bytes of
+/// shared memory, and the thread must call `finish_copies` before it ends.
+MANYMAT_KERNEL_CODE void prefetch([[maybe_unused]] const void* address,
+                                  [[maybe_unused]] char* sink) {
+#if __CUDA_ARCH__ >= 800
+  start_copy<4, true>(sink + 4 * (thread_index() & 31), address);
+#endif
+}
 
 template <class Kernel>
 __global__ void __launch_bounds__(Kernel::max_threads)

@@ -13,12 +13,14 @@ struct MemberRange {
   Offset first, end;
 };
 
+inline int pieces(int total, int size) { return (total - 1) / size + 1; }
+
 inline MemberRange members_of(const Batch& batch) { return {0, batch.count}; }
 
 /// Blocks take members in turn, and `Work` is called as `work(team, index)`.
-template <class Work>
+template <class Work, int MaxThreads>
 struct BlockPerMember {
-  static constexpr int max_threads = BlockTeam::max_threads;
+  static constexpr int max_threads = MaxThreads;
 
   Work work;
   MemberRange members;
@@ -29,19 +31,27 @@ struct BlockPerMember {
       work(team, index);
       team.sync();
     }
+    finish_copies();
   }
 };
+
+/// `grid.blocks` is the most that there may be.
+template <int MaxThreads = BlockTeam::max_threads, class Work>
+void launch_blocks(const Work& work, MemberRange members, Grid grid, const Context& context) {
+  grid.blocks = static_cast<int>(std::min<Offset>(members.end - members.first, grid.blocks));
+  launch(BlockPerMember<Work, MaxThreads>{work, members}, grid, context);
+}
 
 /// The size of the team follows from the shape alone, since it fixes the order of sums.
 template <class Work>
 void launch_block_per_member(const Work& work, MemberRange members, const Context& context,
-                             Offset most_blocks = most_grid_blocks) {
+                             int most_blocks = most_grid_blocks) {
+  constexpr int most_threads = 256;
   const DeviceLimits limits = query_limits(context.device.index);
-  const int side = std::min(std::max(work.problem.a.rows, work.problem.a.columns), 256);
-  const int threads =
-      std::max(1, (side + limits.wave_size - 1) / limits.wave_size) * limits.wave_size;
-  const auto blocks = static_cast<int>(std::min(members.end - members.first, most_blocks));
-  launch(BlockPerMember<Work>{work, members}, {blocks, threads, BlockTeam::shared_bytes}, context);
+  const int side = std::min(std::max(work.problem.a.rows, work.problem.a.columns), most_threads);
+  const int threads = pieces(std::max(side, 1), limits.wave_size) * limits.wave_size;
+  launch_blocks<most_threads>(work, members, {most_blocks, threads, BlockTeam::shared_bytes},
+                              context);
 }
 
 /// Threads take the `items` of each member in turn, and `Work` is called as `work(index, item)`.

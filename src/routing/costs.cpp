@@ -9,7 +9,7 @@ namespace manymat {
 namespace {
 
 /// A square has a cell of its own. Other shapes share one when each side is in the same class,
-/// and all or none are on chip.
+/// and native kernels hold them alike.
 constexpr int longest_side = 4096;
 constexpr int side_classes = 24;
 
@@ -52,7 +52,7 @@ float distance(MemberShape a, MemberShape b) {
 
 /// The same for every workload of a cell, so that a route never depends on earlier calls.
 std::size_t find_nearest(const std::vector<ShapeCosts>& shapes, Workload workload,
-                         bool is_on_chip) {
+                         Holding holding) {
   MemberShape shape = workload.shape;
   if (!is_square(shape)) {
     shape = {middle_of_class(shape.rows), middle_of_class(shape.columns),
@@ -63,7 +63,7 @@ std::size_t find_nearest(const std::vector<ShapeCosts>& shapes, Workload workloa
   for (std::size_t i = 0; i < shapes.size(); ++i) {
     workload.shape = shapes[i].shape;
     float apart = distance(shape, workload.shape);
-    if (apart < least && workload.is_on_chip() != is_on_chip) apart += 3;  // Past any other.
+    if (apart < least && workload.holding() != holding) apart += 3;  // Past any other.
     if (apart < least) {
       least = apart;
       nearest = i;
@@ -91,7 +91,7 @@ Costs::Costs(Measurements measurements, std::string source)
     if (measurements_.tasks(task, type).shapes.empty()) return;
     const int depth = task == Task::matmul ? longest_side : 0;
     nearest_(task, type) = std::vector<std::atomic<std::uint16_t>>(
-        2 * (cell_of({longest_side + 1, longest_side, depth}) + 1));
+        holdings * (cell_of({longest_side + 1, longest_side, depth}) + 1));
   });
 }
 
@@ -99,12 +99,12 @@ const ShapeCosts* Costs::nearest(Workload workload) const {
   workload.type = summed_as(workload.type);
   const std::vector<ShapeCosts>& shapes = measurements_.tasks(workload.task, workload.type).shapes;
   if (shapes.empty()) return nullptr;
-  const bool is_on_chip = workload.is_on_chip();
-  auto& cell =
-      nearest_(workload.task, workload.type)[2 * cell_of(workload.shape) + (is_on_chip ? 1 : 0)];
+  const Holding holding = workload.holding();
+  auto& cell = nearest_(
+      workload.task, workload.type)[holdings * cell_of(workload.shape) + static_cast<int>(holding)];
   std::uint16_t number = cell.load(std::memory_order_relaxed);
   if (number == 0) {
-    number = static_cast<std::uint16_t>(find_nearest(shapes, workload, is_on_chip) + 1);
+    number = static_cast<std::uint16_t>(find_nearest(shapes, workload, holding) + 1);
     cell.store(number, std::memory_order_relaxed);
   }
   return &shapes[number - 1];

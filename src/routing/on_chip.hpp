@@ -20,6 +20,49 @@ constexpr bool is_resident_system(Offset n, Offset columns) {
   return n <= largest_resident_size && columns <= std::max<Offset>(n, few_right_hand_sides);
 }
 
+/// At 128 registers each, these fill a multiprocessor. A tiled LU or QR needs one for each row.
+inline constexpr int most_block_threads = 512;
+
+/// The columns that a wave eliminates in registers, when a lane has `slots` rows of them.
+constexpr int strip_width(int element_bytes, int slots) {
+  return (slots % 3 == 0 ? 288 : 256) / (slots * element_bytes);
+}
+
+/// The most steps that the wave with the pivots takes before the others follow.
+inline constexpr int steps_ahead = 4;
+
+/// A team's partial results; for each of `most_rows`, three indices and the multipliers of two
+/// rounds of steps; and the member with a spare row.
+constexpr int held_member_bytes(int rows, int columns, int element_bytes, int most_rows) {
+  return 256 + most_rows * (12 + 2 * steps_ahead * element_bytes) +
+         (rows + 1) * std::max(columns | 1, 33) * element_bytes;
+}
+
+/// Past this, so few members fit on a multiprocessor that the tiled kernels are faster.
+constexpr int most_held_slots(int element_bytes, bool inverts) {
+  return std::min((element_bytes == 4 ? 4 : element_bytes == 8 ? 3 : 2) + (inverts ? 1 : 0), 4);
+}
+
+struct HeldShape {
+  Offset rows, columns;
+  int element_bytes;
+  bool inverts = false;
+};
+
+/// How many rows each lane takes if a block's registers are to hold a member for its elimination.
+/// Zero if they are not to.
+constexpr int held_slots(HeldShape shape, int wave_size, int shared_bytes) {
+  const auto [rows, columns, bytes, inverts] = shape;
+  if (rows == 0 || columns == 0 || rows > Offset{most_held_slots(bytes, inverts)} * wave_size)
+    return 0;
+  const int slots = std::max(static_cast<int>(rows - 1) / wave_size + 1, 2);
+  if (columns > Offset{strip_width(bytes, slots)} * (most_block_threads / wave_size)) return 0;
+  return held_member_bytes(static_cast<int>(rows), static_cast<int>(columns), bytes,
+                           slots * wave_size) <= shared_bytes
+             ? slots
+             : 0;
+}
+
 /// A product with so few results for each member has lanes share the terms of a long sum.
 inline constexpr int most_long_sums = 16;
 

@@ -170,7 +170,7 @@ struct SolveSteps {
   bool is_mirrored = false;  ///< The upper triangle is the adjoint of the lower, and is not read.
   int pivot_base = 0;
   bool keeps_singular = false;  ///< A member that fails is not made NaN.
-  bool b_is_identity = false;   ///< A kernel may then pass over its zeros, and need not read it.
+  bool b_is_identity = false;   ///< b is x and holds I, whose zeros can be passed over.
 };
 
 /// a x = b, where `a` is one triangle, both of an LU factorisation, or a Cholesky factor.

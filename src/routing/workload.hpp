@@ -47,6 +47,10 @@ struct MemberShape {
   bool operator==(const MemberShape&) const = default;
 };
 
+/// How native kernels hold a member. Their cost jumps from one way to the next.
+enum class Holding : std::uint8_t { on_chip, in_tiles, in_memory };
+inline constexpr int holdings = 3;
+
 struct Workload {
   Task task;
   DataType type;
@@ -73,14 +77,20 @@ struct Workload {
   }
 
   /// In native kernels, if it is row-major.
-  [[nodiscard]] bool is_on_chip() const {
+  [[nodiscard]] Holding holding() const {
     const auto [m, n, k] = shape;
     const auto bytes = static_cast<int>(size_of(type));
-    if (task == Task::matmul) return fits_on_chip({{m, k, bytes}, {k, n, bytes}, {m, n, bytes}});
-    if (task != Task::lu_solve && task != Task::solve_triangular) {
-      return shape.longest() <= largest_resident_size;
+    const auto on_chip_if = [](bool fits) { return fits ? Holding::on_chip : Holding::in_memory; };
+    if (task == Task::matmul)
+      return on_chip_if(fits_on_chip({{m, k, bytes}, {k, n, bytes}, {m, n, bytes}}));
+    if (task == Task::lu_solve || task == Task::solve_triangular) {
+      if (m > largest_resident_size) return Holding::in_tiles;
+      return on_chip_if(
+          fits_on_chip({{m, m, bytes}, {m, n, bytes}, {1, task == Task::lu_solve ? m : 0, 4}}));
     }
-    return fits_on_chip({{m, m, bytes}, {m, n, bytes}, {1, task == Task::lu_solve ? m : 0, 4}});
+    if (shape.longest() <= largest_resident_size) return Holding::on_chip;
+    return task == Task::cholesky || m <= most_block_threads ? Holding::in_tiles
+                                                             : Holding::in_memory;
   }
 };
 

@@ -47,7 +47,7 @@ std::vector<MemberShape> shapes_to_time(Task task) {
     shapes.push_back({n, n});
   }
   if (task == Task::cholesky) return shapes;
-  for (const int rows : {2, 6, 14, 28, 40, 56, 80, 120, 170, 280, 520}) {
+  for (const int rows : {2, 6, 14, 28, 40, 56, 80, 120, 170, 280, 500, 520}) {
     for (const int columns : {1, 3, 10, 22, 44, 84, 150, 280, 560}) {
       if (rows != columns) shapes.push_back({rows, columns});
     }

@@ -122,6 +122,7 @@ void run_block(bool backwards) {
 
 int thread_index() { return machine.thread; }
 int block_size() { return machine.grid.threads; }
+int wave_size() { return machine.wave_size; }
 int block_index() { return machine.block; }
 int grid_size() { return machine.grid.blocks; }
 char* shared_memory() { return machine.shared; }

@@ -24,6 +24,7 @@ Status run_grid(const std::function<void()>& kernel, int max_threads, const Grid
 
 int thread_index();
 int block_size();
+int wave_size();
 int block_index();
 int grid_size();
 char* shared_memory();

@@ -32,6 +32,8 @@ inline void wave_sync(Place place = Place::current()) { meet(Meeting::wave, plac
 
 inline constexpr int most_member_registers = 100;
 
+/// Reads the address, as a card would.
+inline void prefetch(const void* address, char* sink) { queue_copy(sink, address, 4); }
 inline void hold_back_loads() {}
 template <class Real>
 void compute_now(Real /*x*/) {}
@@ -59,6 +61,18 @@ T shuffle_xor(T value, int lane_mask, Place place = Place::current()) {
 template <class T>
 T shuffle(T value, int lane, int width, Place place = Place::current()) {
   return exchange(value, place, [&](auto own) { return own / width * width + lane % width; });
+}
+
+inline int wave_uniform(int value) { return value; }
+
+template <class T, class Stride>
+T* stepped(T* place, int count, Stride bytes) {
+  return reinterpret_cast<T*>(reinterpret_cast<char*>(place) + std::int64_t{count} * bytes);
+}
+
+template <class T>
+T* in_device_memory(T* place) {
+  return place;
 }
 
 template <int Bytes, bool ThroughL1>

@@ -28,7 +28,7 @@ const std::vector<GpuDescription>& cards() {
 
 DeviceLimits query_limits(int device_index) {
   const Architecture& row = *find_architecture(cards().at(device_index).architecture);
-  return {row.wave_size, row.shared_kibibytes << 10};
+  return {row.wave_size, row.shared_kibibytes << 10, 1};
 }
 
 void* Runtime::allocate(std::size_t bytes) {

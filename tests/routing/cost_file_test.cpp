@@ -90,7 +90,7 @@ TEST(CostFiles, NvidiaCardsStartWithCostsForEveryTaskAndAmdCardsWithNone) {
       ASSERT_NE(nvidia->nearest(square), nullptr);
       Workload measured = square;
       measured.shape = nvidia->nearest(square)->shape;
-      EXPECT_EQ(measured.is_on_chip(), square.is_on_chip());
+      EXPECT_EQ(measured.holding(), square.holding());
       EXPECT_EQ(amd->nearest(square), nullptr);
     }
   });

@@ -3,7 +3,7 @@
 #include "algorithms/cholesky/blocked.hpp"
 #include "algorithms/cholesky/resident.hpp"
 #include "gpu/resident.hpp"
-#include "gpu/unstaged.hpp"
+#include "gpu/tiled/cholesky.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -53,6 +53,7 @@ template <class T>
 void run(const CholeskyProblem& problem, const Context& context) {
   const DeviceLimits limits = query_limits(context.device.index);
   if (!is_resident(problem.a)) {
+    if (run_tiled<T>(problem, limits, context)) return;
     return launch_block_per_member(UnstagedCholesky<T>{problem}, members_of(problem.batch),
                                    context);
   }

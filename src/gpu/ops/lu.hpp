@@ -2,8 +2,9 @@
 
 #include "algorithms/lu/blocked.hpp"
 #include "algorithms/lu/resident.hpp"
+#include "gpu/on_chip/lu.hpp"
 #include "gpu/resident.hpp"
-#include "gpu/unstaged.hpp"
+#include "gpu/tiled/lu.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -64,6 +65,11 @@ template <class T>
 void run(const LuProblem& problem, const Context& context) {
   const DeviceLimits limits = query_limits(context.device.index);
   if (!is_resident(problem.a)) {
+    if (held_slots({problem.a.rows, problem.a.columns, sizeof(T)}, limits.wave_size,
+                   limits.shared_bytes) > 0) {
+      return run_on_chip<OnChipLu, T, false>(problem, limits, context);
+    }
+    if (run_tiled<T>(problem, limits, context)) return;
     return launch_block_per_member(UnstagedLu<T>{problem}, members_of(problem.batch), context);
   }
   with_size_class<T, LuTuning<T>>(

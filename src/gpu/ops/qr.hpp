@@ -5,7 +5,7 @@
 #include "algorithms/qr/blocked.hpp"
 #include "algorithms/qr/resident.hpp"
 #include "gpu/resident.hpp"
-#include "gpu/unstaged.hpp"
+#include "gpu/tiled/qr.hpp"
 #include "routing/failure.hpp"
 
 namespace manymat::MANYMAT_TARGET {
@@ -74,7 +74,7 @@ struct UnstagedQr {
 };
 
 template <class T>
-void run_unstaged(const QrProblem& problem, const Context& context) {
+void run_in_memory(const QrProblem& problem, const DeviceLimits& limits, const Context& context) {
   const Offset elements = problem.workspace_elements_per_member();
   Offset blocks = most_grid_blocks;
   if (elements > 0) {
@@ -89,14 +89,15 @@ void run_unstaged(const QrProblem& problem, const Context& context) {
                         std::to_string(given));
     }
   }
+  if (run_tiled<T>(problem, static_cast<int>(blocks), limits, context)) return;
   launch_block_per_member(UnstagedQr<T>{problem, static_cast<T*>(context.workspace), elements},
-                          members_of(problem.batch), context, blocks);
+                          members_of(problem.batch), context, static_cast<int>(blocks));
 }
 
 template <class T>
 void run(const QrProblem& problem, const Context& context) {
   const DeviceLimits limits = query_limits(context.device.index);
-  if (!is_resident(problem.a)) return run_unstaged<T>(problem, context);
+  if (!is_resident(problem.a)) return run_in_memory<T>(problem, limits, context);
   with_size_class<T>(std::max(problem.a.rows, problem.a.columns), [&]<class Class>(Class) {
     const Batch& batch = problem.batch;
     auto a_tile = SharedTile<T>::like(problem.a);

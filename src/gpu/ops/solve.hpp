@@ -2,7 +2,7 @@
 
 #include "algorithms/triangular/by_lanes.hpp"
 #include "gpu/items.hpp"
-#include "gpu/unstaged.hpp"
+#include "gpu/tiled/solve.hpp"
 #include "gpu/wave_team.hpp"
 #include "routing/panels.hpp"
 
@@ -115,6 +115,11 @@ void run(const SolveProblem& problem, const Context& context) {
                          staged_lines<std::int32_t>(problem.pivots)},
                         limits.shared_bytes);
   };
+  // Members that share a matrix can fill a block together.
+  const bool prefers_tiles =
+      a.rows > largest_resident_size && x.columns > 0 &&
+      !(a.is_shared(batch) && x.columns <= few_right_hand_sides && fits(x.columns));
+  if (prefers_tiles && run_tiled<T>(problem, limits, context)) return;
   if (x.elements() == 0 || !fits(x.columns)) {
     const auto run_part = [&](const SolveProblem& part) { run<T>(part, context); };
     if (x.elements() > 0 && fits(panel_columns) && run_in_panels(problem, panel_columns, run_part))

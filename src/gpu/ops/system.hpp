@@ -2,6 +2,7 @@
 
 #include "algorithms/determinant.hpp"
 #include "algorithms/triangular/resident.hpp"
+#include "gpu/on_chip/system.hpp"
 #include "gpu/resident_inverse.hpp"
 #include "gpu/shared_factors.hpp"
 
@@ -220,6 +221,12 @@ void run_resident_system(const SystemProblem& problem, const Context& context) {
 
 template <class T>
 void run(const SystemProblem& problem, const Context& context) {
+  if (!is_resident(problem.a)) {
+    const DeviceLimits limits = query_limits(context.device.index);
+    if (problem.goal == Goal::inverse)
+      return run_on_chip<OnChipInverse, T, true>(problem, limits, context);
+    return run_on_chip<OnChipSystem, T, false>(problem, limits, context);
+  }
   if (problem.goal == Goal::inverse || problem.goal == Goal::determinant) {
     return with_size_class<T, EverySizeTuning<T>>(problem.a.rows, [&]<class Class>(Class) {
       if (problem.goal == Goal::inverse) return run_resident_inverse<T, Class>(problem, context);
