@@ -36,6 +36,7 @@ add_executable(manymat_tests
   ops/lu_factor_test.cpp
   ops/lu_solve_test.cpp
   ops/matmul_test.cpp
+  ops/medium_test.cpp
   ops/qr_test.cpp
   ops/ragged_test.cpp
   ops/solve_test.cpp
@@ -81,7 +82,7 @@ endif()
 # The stand-ins for AMD's libraries are slow. One of their four routes serves the ops that are made
 # of others, and two types the contract.
 set(repeats "")
-foreach(suite Solve Inv Det ApplyQ Ragged)
+foreach(suite Solve Inv Det ApplyQ Ragged Medium)
   string(APPEND repeats "*/${suite}.*/hipblas_doubles*:*/${suite}.*doubles_single*:")
 endforeach()
 foreach(suite Batches Layouts)

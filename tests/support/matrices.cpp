@@ -48,10 +48,20 @@ Matrix identity(int rows, int columns) {
 }
 
 Matrix operator*(const Matrix& a, const Matrix& b) {
+  const auto is_real = [](const Matrix& x) {
+    return std::ranges::all_of(x.values, [](Number value) { return value.imag() == 0; });
+  };
+  // The tests spend most of their time here, so sums run along memory and over real parts alone
+  // where they can.
+  const bool are_real = is_real(a) && is_real(b);
+  const Matrix turned = transformed(b, Transpose::transpose);
   return {a.rows, b.columns, [&](int i, int j) {
+            Real re = 0;
             Number sum = 0;
-            for (int k = 0; k < a.columns; ++k) sum += a(i, k) * b(k, j);
-            return sum;
+            for (int k = 0; are_real && k < a.columns; ++k)
+              re += a(i, k).real() * turned(j, k).real();
+            for (int k = 0; !are_real && k < a.columns; ++k) sum += a(i, k) * turned(j, k);
+            return are_real ? re : sum;
           }};
 }
 

@@ -51,21 +51,30 @@ class Generator {
   /// Each condition with each spectrum, then a well and an ill-conditioned matrix at each end of
   /// the range.
   Matrices conditioned(int rows, int columns, bool hermitian) {
-    const Real worst = 0.1L / epsilon(type_);
+    const Real worst = worst_condition();
     Matrices batch;
     for (const Real condition : {2.0L, std::sqrt(worst), worst}) {
       for (const Spectrum spectrum : {Spectrum::even, Spectrum::geometric, Spectrum::clustered}) {
         batch.push_back(with_spectrum(rows, columns, condition, spectrum, hermitian));
       }
     }
-    const Real small = smallest_normal(type_) / epsilon(type_) / 8;
-    for (const Real scale : {small, 1 / small}) {
+    for (const Real scale : {small_scale(), 1 / small_scale()}) {
       for (const int member : {0, 7}) batch.push_back(scale * batch[member]);
     }
     return batch;
   }
 
+  Matrices worst_conditioned(int rows, int columns, bool hermitian) {
+    const Matrix a =
+        with_spectrum(rows, columns, worst_condition(), Spectrum::geometric, hermitian);
+    return {small_scale() * a, 1 / small_scale() * a,
+            with_spectrum(rows, columns, worst_condition(), Spectrum::clustered, hermitian)};
+  }
+
  private:
+  [[nodiscard]] Real worst_condition() const { return 0.1L / epsilon(type_); }
+  [[nodiscard]] Real small_scale() const { return smallest_normal(type_) / epsilon(type_) / 8; }
+
   static Matrix reflected(const Matrix& a, const Matrix& v) {
     const Matrix row = adjoint(v);
     return a - (Real(2) / (row * v)(0, 0)) * (v * (row * a));
@@ -130,6 +139,18 @@ const Matrices& positive_definite_types(DataType type, int n) {
     batch.push_back(identity(n, n));
     batch.push_back(Generator::diagonal(n, n, 2, Spectrum::even));
     for (Matrix& member : batch) member = hermitian_part(member);
+    return batch;
+  });
+}
+
+const Matrices& hardest_types(DataType type, int rows, int columns, Structure structure) {
+  const bool hermitian = structure == Structure::positive_definite;
+  return remembered(type, rows, hermitian ? 0 : columns, [&](Generator generator) {
+    Matrices batch = hermitian ? random_positive_definite(type, 1, rows)
+                               : Matrices{generator.uniform(rows, columns)};
+    for (const Matrix& member : generator.worst_conditioned(rows, columns, hermitian)) {
+      batch.push_back(hermitian ? hermitian_part(member) : member);
+    }
     return batch;
   });
 }

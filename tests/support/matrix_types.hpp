@@ -15,6 +15,9 @@ Matrices random_positive_definite(DataType type, int count, int n);
 /// with even, geometric and clustered spectra; and scaled near underflow and overflow.
 const Matrices& general_types(DataType type, int rows, int columns);
 const Matrices& positive_definite_types(DataType type, int n);
+/// For sizes at which all of those would take too long: random, and the worst condition near
+/// underflow, near overflow and with a clustered spectrum.
+const Matrices& hardest_types(DataType type, int rows, int columns, Structure structure);
 /// The members of `general_types` in which LAPACK finds no zero pivot.
 Matrices nonsingular_types(DataType type, int n);
 /// Lower triangles, with a solution that does not overflow for entries of size 1 on the right.
