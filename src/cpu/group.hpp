@@ -74,7 +74,7 @@ class Group {
   View load(const Operand& operand, const TransferPlan& plan) {
     interleave(plan, members<T, Real>(operand).data(), scratch_, traffic_);
     const View matrix = at(plan.placement);
-    if (operand.conjugated || operand.negated) [[unlikely]] {
+    if (operand.has_signs()) [[unlikely]] {
       fill(traffic_, matrix, operand.rows, operand.columns, [&](int i, int j) {
         return with_lazy_signs(matrix(i, j), operand.conjugated, operand.negated);
       });
@@ -175,9 +175,5 @@ void for_each_group(const Context& context, const Work& work, const ScratchLayou
                       }
                     });
 }
-
-/// The tile of the scalar code for members too large to interleave. Each size more multiplies the
-/// variants that are compiled.
-inline constexpr int scalar_tile_size = 2;
 
 }  // namespace manymat::MANYMAT_TARGET

@@ -40,7 +40,6 @@ struct RowSums {
  private:
   static constexpr int largest_summed_apart = 4;
   static constexpr int parts = is_complex<T> ? 2 : 1;
-  static constexpr auto lanes = std::make_integer_sequence<int, pack_lanes<Real>>{};
 
   template <int Rows>
   [[nodiscard]] MANYMAT_INLINE Tile<T, Rows, 1> sum_rows(Matrix<T> a, const T* b) const {
@@ -52,8 +51,8 @@ struct RowSums {
     const auto add = [&](int k, auto load) MANYMAT_INLINE_LAMBDA {
       Pack<Real> right[parts] = {load(b + k)};
       if constexpr (is_complex<T>) {
-        if (conjugates_b) right[0] = negate_every_other<1>(right[0], lanes);
-        right[1] = times_i(right[0], lanes);
+        if (conjugates_b) right[0] = negate_every_other<1>(right[0]);
+        right[1] = times_i(right[0]);
       }
       sums.for_each([&](int i, int part) MANYMAT_INLINE_LAMBDA {
         sums.at[i][part] =

@@ -48,16 +48,43 @@ MANYMAT_INLINE Run<T, Bytes> by_packs(Function function, const Run<T, Bytes>& ru
   }
 }
 
-template <int First, class V, int... Lane>
-MANYMAT_INLINE V negate_every_other(V x, std::integer_sequence<int, Lane...> /*lanes*/) {
+template <class V>
+inline constexpr auto lanes_of = std::make_integer_sequence<int, sizeof(V) / sizeof(LaneOf<V>)>{};
+
+template <int First, class V>
+MANYMAT_INLINE V negate_every_other(V x) {
   using Bits = IndexOf<V>;
-  const V signs = {static_cast<LaneOf<V>>(Lane % 2 == First ? -0.0 : 0.0)...};
-  return (V)((Bits)x ^ (Bits)signs);
+  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) MANYMAT_INLINE_LAMBDA {
+    return (V)((Bits)x ^ (Bits)V{static_cast<LaneOf<V>>(Lane % 2 == First ? -0.0 : 0.0)...});
+  }(lanes_of<V>);
 }
 
-template <class V, int... Lane>
-MANYMAT_INLINE V times_i(V x, std::integer_sequence<int, Lane...> lanes) {
-  return negate_every_other<0>(__builtin_shufflevector(x, x, (Lane ^ 1)...), lanes);
+/// Each lane takes the value of the one whose number differs in the bit `Distance`.
+template <int Distance, class V>
+MANYMAT_INLINE V from_partner(V x) {
+  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) MANYMAT_INLINE_LAMBDA {
+    return __builtin_shufflevector(x, x, (Lane ^ Distance)...);
+  }(lanes_of<V>);
+}
+
+template <class V>
+MANYMAT_INLINE V times_i(V x) {
+  return negate_every_other<0>(from_partner<1>(x));
+}
+
+/// `x` as every element.
+template <class T>
+MANYMAT_INLINE Run<T> repeated(T x) {
+  using V = Pack<RealOf<T>>;
+  if constexpr (is_complex<T>) {
+    return [&]<int... Lane>(std::integer_sequence<int, Lane...> lanes) MANYMAT_INLINE_LAMBDA {
+      return Run<T>{__builtin_shufflevector(splat<V>(x.re), splat<V>(x.im),
+                                            (Lane + Lane % 2 * lanes.size())...),
+                    {}};
+    }(lanes_of<V>);
+  } else {
+    return {splat<V>(x), {}};
+  }
 }
 
 /// c + a b, with the roundings of the scalar form. In a tile, i b is made once for all rows.
@@ -73,10 +100,7 @@ MANYMAT_INLINE Run<T, Bytes> add_product(Run<T, Bytes> c, T a, Run<T, Bytes> b) 
       }
     };
     sum = add_product(sum, spread(real_part(a)), factor);
-    if constexpr (is_complex<T>) {
-      constexpr auto lanes = std::make_integer_sequence<int, sizeof(V) / sizeof(a.im)>{};
-      sum = add_product(sum, spread(a.im), times_i(factor, lanes));
-    }
+    if constexpr (is_complex<T>) sum = add_product(sum, spread(a.im), times_i(factor));
     return sum;
   };
   return by_packs(add, c, b);
@@ -84,7 +108,25 @@ MANYMAT_INLINE Run<T, Bytes> add_product(Run<T, Bytes> c, T a, Run<T, Bytes> b) 
 
 template <class T>
 MANYMAT_INLINE Run<T> subtract_product(Run<T> c, T a, Run<T> b) {
-  return add_product(c, -a, b);
+  using V = Pack<RealOf<T>>;
+  V sum = subtract_product(c.first, splat<V>(real_part(a)), b.first);
+  if constexpr (is_complex<T>) sum = subtract_product(sum, splat<V>(a.im), times_i(b.first));
+  return {sum, {}};
+}
+
+/// The conjugate of x, not yet formed.
+template <class T>
+struct Conjugate {
+  T x;
+
+  MANYMAT_INLINE operator T() const { return conjugate(x); }
+};
+
+template <class T>
+MANYMAT_INLINE Run<T> add_product(Run<T> c, Conjugate<T> a, Run<T> b) {
+  using V = Pack<RealOf<T>>;
+  const V sum = add_product(c.first, splat<V>(a.x.re), b.first);
+  return {subtract_product(sum, splat<V>(a.x.im), times_i(b.first)), {}};
 }
 
 template <class T, int Bytes>
@@ -109,8 +151,7 @@ MANYMAT_INLINE Run<T> operator-(Run<T> a, Run<T> b) {
 
 template <class Real>
 MANYMAT_INLINE Run<Complex<Real>> conjugate(Run<Complex<Real>> x) {
-  constexpr auto lanes = std::make_integer_sequence<int, pack_lanes<Real>>{};
-  return {negate_every_other<1>(x.first, lanes), {}};
+  return {negate_every_other<1>(x.first), {}};
 }
 
 template <class T>
@@ -176,8 +217,7 @@ struct RowRuns {
 
 /// Whether an operand's rows can be used as runs where they are.
 inline bool has_plain_rows(const Operand& operand) {
-  return (operand.column_stride == 1 || operand.columns == 1) && !operand.conjugated &&
-         !operand.negated;
+  return (operand.column_stride == 1 || operand.columns == 1) && !operand.has_signs();
 }
 
 /// The size of each of the fewest, most even pieces of `total` that are at most `most`. A sliver of

@@ -67,7 +67,7 @@ class Traffic : public Solo {
   [[nodiscard]] const Operand& output(int which) const { return targets_[which]; }
 
   // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): teams are template arguments.
-  MANYMAT_INLINE void pace(int work) {
+  MANYMAT_INLINE void pace(Offset work) {
     work_to_next_step_ -= work;
     if (work_to_next_step_ < 0) [[unlikely]] {
       advance();

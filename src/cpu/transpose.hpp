@@ -25,9 +25,7 @@ MANYMAT_INLINE void transpose_blocks(V (&packs)[Width]) {
     MANYMAT_UNROLL
     for (int i = 0; i < Width; ++i) {
       if ((i & Distance) != 0) continue;
-      exchange_blocks<Distance * Parts>(
-          packs[i], packs[i + Distance],
-          std::make_integer_sequence<int, sizeof(V) / sizeof(LaneOf<V>)>{});
+      exchange_blocks<Distance * Parts>(packs[i], packs[i + Distance], lanes_of<V>);
     }
     transpose_blocks<Parts, Width, Distance / 2>(packs);
   }
@@ -43,7 +41,7 @@ class ColumnsToRows {
       : rows_(rows),
         columns_(columns),
         column_stride_(operand.column_stride),
-        has_signs_(operand.conjugated || operand.negated),
+        has_signs_(operand.has_signs()),
         is_narrow_(larger(rows, columns) * static_cast<int>(sizeof(T)) <= narrow_pack_bytes) {
     const int width = is_narrow_ ? narrow_pack_bytes / sizeof(T) : Run<T>::elements;
     pitch_ = (columns + width - 1) / width * width;

@@ -22,12 +22,9 @@ bool prefers_vendor(DataType type, const Context& context) {
 }
 
 bool is_fused(DataType type, std::int64_t n, std::int64_t columns, const Context& context) {
-  // Past this, a group of interleaved members leaves the second-level cache.
-  constexpr std::int64_t most_cpu_elements = 8192;
   if (n == 0) return false;
-  if (context.device.kind == DeviceKind::cpu) {
-    return n * (n + columns) <= most_cpu_elements && columns <= std::max<std::int64_t>(2 * n, 16);
-  }
+  // Threads share more right-hand sides than these, which takes a kernel of their own.
+  if (context.device.kind == DeviceKind::cpu) return columns <= std::max<std::int64_t>(2 * n, 16);
   return is_resident_system(n, columns) && !prefers_vendor(type, context);
 }
 

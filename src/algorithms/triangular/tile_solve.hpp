@@ -11,7 +11,7 @@ namespace manymat::MANYMAT_TARGET {
 template <int Height, int Width, bool HasLeft, class Team, class L, class X,
           class V = typename L::Value>
 MANYMAT_KERNEL_CODE void solve_block_row(Team& team, L lower, X x, int first, int begin, int end,
-                                         bool unit, const Divisor<V> (&divisors)[Height],
+                                         bool unit, const Divisor<V>* divisors,
                                          bool x_is_lower = false) {
   const L corner = lower.from(first, first);
   Sizes<Width>::for_each_tile(team, begin, end, [&](int column, auto width) MANYMAT_INLINE_LAMBDA {

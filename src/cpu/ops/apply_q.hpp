@@ -2,6 +2,7 @@
 
 #include "algorithms/qr/blocked.hpp"
 #include "cpu/group.hpp"
+#include "cpu/tiled/run_tiled.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -17,19 +18,14 @@ void run(const ApplyQProblem& problem, const Context& context) {
   const Placement reflectors_place = layout.place(m, count);
   const Placement tau_place = layout.place(1, count);
   const Placement x_place = layout.place(m, columns);
-  if (!layout.fits()) {
-    return for_each_member(
-        context, problem.batch.count, multiply_adds, 0, [&](Offset index, char*) {
-          apply_q_in_place<T, size, scalar_tile_size>(problem, index, 0, columns);
-        });
-  }
+  const Work work{
+      problem.batch, {&problem.reflectors, &problem.tau, &problem.c}, {&problem.x}, multiply_adds};
+  if (!layout.fits() || count > 32) return run_tiled<T>(problem, work, context);
 
   const auto load_reflectors = plan_load<T>(problem.reflectors, reflectors_place, Part::lower);
   const auto load_tau = plan_load<T>(problem.tau, tau_place);
   const auto load_c = plan_load<T>(problem.c, x_place);
   const auto store = plan_store<T>(problem.x, x_place);
-  const Work work{
-      problem.batch, {&problem.reflectors, &problem.tau, &problem.c}, {&problem.x}, multiply_adds};
   for_each_group<T>(context, work, layout, [&](Group<T>& group) {
     apply_q_blocked<size, tile_size<T>>(group.team(), problem.is_adjoint,
                                         group.load_for_reading(problem.reflectors, load_reflectors),

@@ -2,6 +2,7 @@
 
 #include "algorithms/cholesky/blocked.hpp"
 #include "cpu/fixed_group.hpp"
+#include "cpu/tiled/run_tiled.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -33,14 +34,7 @@ void run(const CholeskyProblem& problem, const Context& context) {
 
   ScratchLayout layout(parts_of<T>);
   const Placement place = layout.place(n, n);
-  if (!layout.fits()) {
-    for_each_member(context, problem.batch.count, multiply_adds, 0, [&](Offset index, char*) {
-      Solo solo;
-      cholesky_in_place<T, scalar_tile_size>(solo, problem, index);
-    });
-    return;
-  }
-
+  if (n > 32) return run_tiled<T>(problem, work, context);
   const auto load = plan_load<T>(problem.a, place, Part::lower);
   const auto store = plan_store<T>(problem.factor, place, Part::lower);
   for_each_group<T>(context, work, layout, [&](Group<T>& group) {

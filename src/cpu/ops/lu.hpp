@@ -2,6 +2,7 @@
 
 #include "algorithms/lu/blocked.hpp"
 #include "cpu/fixed_group.hpp"
+#include "cpu/tiled/run_tiled.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -36,14 +37,7 @@ void run(const LuProblem& problem, const Context& context) {
   ScratchLayout layout(parts_of<T>);
   const Placement place = layout.place(m, n);
   const Placement pivots_place = layout.place(1, smaller(m, n));
-  if (!layout.fits()) {
-    for_each_member(context, problem.batch.count, multiply_adds, 0, [&](Offset index, char*) {
-      Solo solo;
-      lu_in_place<T, scalar_tile_size>(solo, problem, index);
-    });
-    return;
-  }
-
+  if (!layout.fits() || smaller(m, n) > 32) return run_tiled<T>(problem, work, context);
   const auto load = plan_load<T>(problem.a, place);
   const auto store = plan_store<T>(problem.lu, place);
   for_each_group<T>(context, work, layout, [&](Group<T>& group) {

@@ -9,12 +9,10 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-inline bool has_signs(const Operand& operand) { return operand.conjugated || operand.negated; }
-
 /// Whether the rows of b and c can be runs, if need be after a quick copy of a or b.
 template <class T>
 bool suits_runs(const MatmulProblem& problem) {
-  return (!has_signs(problem.a) || ColumnsToRows<T>::suits(problem.a)) &&
+  return (!problem.a.has_signs() || ColumnsToRows<T>::suits(problem.a)) &&
          (has_plain_rows(problem.b) || ColumnsToRows<T>::suits(problem.b)) &&
          has_plain_rows(problem.c);
 }
@@ -105,7 +103,7 @@ void multiply_by_rows(const MatmulProblem& problem, const ProductScaling<T>& sca
   const Operand& c = problem.c;
   const double cycles = work.cycles_per_member<T>();
   using Blocked = BlockedProduct<T>;
-  const bool copies_a = has_signs(a);
+  const bool copies_a = a.has_signs();
   const bool copies_b = !has_plain_rows(b);
   if (!suits_runs<T>(problem) || c.columns > Blocked::side || a.columns > deepest_slice ||
       (copies_a && a.rows > Blocked::side)) {

@@ -2,6 +2,7 @@
 
 #include "algorithms/qr/blocked.hpp"
 #include "cpu/fixed_group.hpp"
+#include "cpu/tiled/run_tiled.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -46,17 +47,7 @@ void run(const QrProblem& problem, const Context& context) {
   const Placement a_place = layout.place(m, n);
   const Placement tau_place = layout.place(1, steps);
   const Placement q_place = layout.place(problem.q.rows, problem.q.columns);
-  if (!layout.fits()) {
-    for_each_member(context, problem.batch.count, multiply_adds,
-                    problem.workspace_elements_per_member() * sizeof(T),
-                    [&](Offset index, char* scratch) {
-                      Solo solo;
-                      qr_in_place<T, scalar_tile_size, scalar_tile_size>(
-                          solo, problem, index, reinterpret_cast<T*>(scratch));
-                    });
-    return;
-  }
-
+  if (!layout.fits() || steps > 32) return run_tiled<T>(problem, work, context);
   const auto load = plan_load<T>(problem.a, a_place);
   const auto store_r = plan_store<T>(problem.r, a_place, wants_packed ? Part::all : Part::upper);
   const auto store_second = plan_store<T>(second, wants_packed ? tau_place : q_place);

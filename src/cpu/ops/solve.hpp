@@ -3,6 +3,7 @@
 #include "algorithms/triangular/blocked.hpp"
 #include "cpu/fixed_group.hpp"
 #include "cpu/row_solve.hpp"
+#include "cpu/tiled/run_tiled.hpp"
 #include "routing/panels.hpp"
 
 namespace manymat::MANYMAT_TARGET {
@@ -33,10 +34,12 @@ void run(const SolveProblem& problem, const Context& context) {
   constexpr int size = tile_size<T>;
   const int n = problem.a.rows;
   const int columns = problem.b.columns;
+  const bool is_tiled = n > 32;
   // Threads share the panels. Where rows are not runs, each column is a member, and takes a lane.
   constexpr int widest = 512;
-  if (columns > widest && run_in_panels(problem, problem.x.lines_are_rows() ? widest : 1,
-                                        [&](const SolveProblem& part) { run<T>(part, context); })) {
+  if (columns > widest &&
+      run_in_panels(problem, is_tiled || problem.x.lines_are_rows() ? widest : 1,
+                    [&](const SolveProblem& part) { run<T>(part, context); })) {
     return;
   }
   const double multiply_adds = 1.0 * n * n * columns / 2;
@@ -61,7 +64,8 @@ void run(const SolveProblem& problem, const Context& context) {
   const bool prefers_rows = has_plain_rows(problem.a.by_lines()) && has_plain_rows(problem.b) &&
                             has_plain_rows(problem.x) &&
                             columns >= larger(8, 3 * Run<T>::elements / 2);
-  if (prefers_rows || !layout.fits()) {
+  if (is_tiled || (!prefers_rows && !layout.fits())) return run_tiled<T>(problem, work, context);
+  if (prefers_rows) {
     const RowSolve<T> solve(problem);
     for_each_round<T>(context, work, 1, solve.scratch_bytes(),
                       [&](Traffic& traffic, char* scratch, Offset first, Offset last) {

@@ -3,6 +3,7 @@
 #include "algorithms/determinant.hpp"
 #include "algorithms/system/blocked.hpp"
 #include "cpu/fixed_group.hpp"
+#include "cpu/tiled/run_tiled.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -77,6 +78,7 @@ void run(const SystemProblem& problem, const Context& context) {
     if (kernel != nullptr) return kernel(problem, fixed, context);
   }
 
+  if (n > 32) return run_tiled<T>(problem, work, context);
   ScratchLayout layout(parts_of<T>);
   const Placement place = layout.place(n, n + columns);
   const Placement pivots_place = layout.place(1, n);
