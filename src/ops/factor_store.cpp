@@ -104,7 +104,10 @@ void FactorStore::for_each_chunk(const std::function<void(const FactorChunk&)>& 
   for (int axis = 0; axis < axes; ++axis) {
     lengths[axis] = std::min(extent(axis), fitting);
     fitting /= lengths[axis];
-    chunks *= (extent(axis) - 1) / lengths[axis] + 1;
+    const std::int64_t pieces = (extent(axis) - 1) / lengths[axis] + 1;
+    // On a card, a last chunk of a few members would take as long as a full one.
+    lengths[axis] = (extent(axis) - 1) / pieces + 1;
+    chunks *= pieces;
   }
 
   std::string second_step;

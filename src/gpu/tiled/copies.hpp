@@ -33,10 +33,9 @@ MANYMAT_KERNEL_CODE void spread(View to, int rows, int columns, Value value) {
                  [&](View place, int i, int j) MANYMAT_INLINE_LAMBDA { place.put(value(i, j)); });
 }
 
-/// `spread` from device memory, with many loads in flight. `keep(x, i, j)` is what is written.
-template <class T, class Keep>
-MANYMAT_KERNEL_CODE void copy_member(DeviceView<T> from, DeviceView<T> to, int rows, int columns,
-                                     Keep keep) {
+/// `spread` from device memory, with many loads in flight.
+template <class T>
+MANYMAT_KERNEL_CODE void copy_member(DeviceView<T> from, DeviceView<T> to, int rows, int columns) {
   constexpr int held = 128 / sizeof(T);
   const bool by_rows = to.has_row_lines();
   // A patch of 4 x 8 suits both sides of a transposing copy.
@@ -58,9 +57,8 @@ MANYMAT_KERNEL_CODE void copy_member(DeviceView<T> from, DeviceView<T> to, int r
       MANYMAT_UNROLL
       for (int each = 0; each < held; ++each) {
         const int line = first + each * down;
-        T value = keep(values[each], by_rows ? line : k, by_rows ? k : line);
         const auto place = target.down(line);
-        if (line < count) place.put(value);
+        if (line < count) place.put(values[each]);
       }
     }
   }

@@ -18,7 +18,7 @@ struct TiledLu {
     const auto lu = DeviceView<T>::output(problem.lu, problem.batch, index);
     const auto a = DeviceView<T>::input(problem.a, problem.batch, index);
     if (a.data != lu.data || problem.a.conjugated || problem.a.negated) {
-      copy_member(a, lu, m, n, [](T x, int, int) { return x; });
+      copy_member(a, lu, m, n);
     }
     team.sync();
     int info = 0;

@@ -35,7 +35,7 @@ struct Reflectors {
   }
 };
 
-/// A = Q R, right-looking. The packed form is made where it will be, or else in the workspace.
+/// A = Q R, right-looking. The packed form is made in R if that has room, or else in the workspace.
 template <class T>
 struct TiledQr {
   static constexpr int width = panel_width<T>;
@@ -58,9 +58,10 @@ struct TiledQr {
     constexpr int bytes = sizeof(T);
     T* const own = workspace + block_index() * elements_per_block;
     const auto r = DeviceView<T>::output(problem.r, problem.batch, index);
-    const auto packed = wants_packed ? r : DeviceView<T>{own, n * bytes, bytes};
+    const bool packs_in_r = problem.r.rows == m;
+    const auto packed = packs_in_r ? r : DeviceView<T>{own + steps, n * bytes, bytes};
     const auto tau = wants_packed ? DeviceView<T>::output(problem.tau, problem.batch, index)
-                                  : DeviceView<T>{own + m * n, 0, bytes};
+                                  : DeviceView<T>{own, 0, bytes};
 
     auto source = DeviceView<T>::input(problem.a, problem.batch, index);
     for_each_panel<width>(steps, [&](int first, int count) MANYMAT_INLINE_LAMBDA {
@@ -74,22 +75,29 @@ struct TiledQr {
       source = packed;
     });
     if (wants_packed) return;
-    copy_member(packed, r, problem.r.rows, n,
-                [](T x, int i, int j) { return select(i <= j, x, T{}); });
-    if (problem.q.data == nullptr) return;
-
-    const auto q = DeviceView<T>::output(problem.q, problem.batch, index);
-    spread(q, m, problem.q.columns, [](int i, int j) { return i == j ? one<T>() : T{}; });
+    if (problem.q.data != nullptr)
+      form_q(packed, tau, DeviceView<T>::output(problem.q, problem.batch, index));
+    if (!packs_in_r) copy_member(packed, r, problem.r.rows, n);
     team.sync();
+    for_each_entry(r, problem.r.rows, n,
+                   [](DeviceView<T> place, int i, int j) MANYMAT_INLINE_LAMBDA {
+                     if (i > j) place.put(T{});
+                   });
+  }
+
+ private:
+  MANYMAT_KERNEL_CODE void form_q(DeviceView<T> packed, DeviceView<T> tau, DeviceView<T> q) const {
+    const int m = problem.a.rows;
+    spread(q, m, problem.q.columns, [](int i, int j) { return i == j ? one<T>() : T{}; });
+    block_sync();
     MANYMAT_NO_UNROLL
-    for (int end = steps; end > 0; end -= width) {
+    for (int end = smaller(m, problem.a.columns); end > 0; end -= width) {
       const int first = larger(end - width, 0);
       reflect<false>(packed.from(first, first), tau.right(first), m - first, end - first,
                      q.from(first, first), q.from(first, first), problem.q.columns - first);
     }
   }
 
- private:
   /// A row of shared memory for each thread.
   MANYMAT_KERNEL_CODE static PanelView<T> rows() {
     return {reinterpret_cast<T*>(shared_memory() + common_shared_bytes)};
@@ -151,7 +159,14 @@ bool run_tiled(const QrProblem& problem, int blocks, const DeviceLimits& limits,
       !has_short_strides<T>({&problem.a, &problem.r, &problem.tau, &problem.q})) {
     return false;
   }
-  launch_blocks(TiledQr<T>{problem, static_cast<T*>(context.workspace), elements},
+  const int steps = std::min(problem.a.rows, problem.a.columns);
+  const Offset each = elements > 0 && problem.r.rows == problem.a.rows ? steps : elements;
+  if (each < elements)
+    blocks = static_cast<int>(std::min<Offset>(blocks * elements / each, most_grid_blocks));
+  // Blocks take members in turn, so the last of them must not wait for the first to end.
+  if (blocks > limits.processors && blocks < problem.batch.count)
+    blocks -= blocks % limits.processors;
+  launch_blocks(TiledQr<T>{problem, static_cast<T*>(context.workspace), each},
                 members_of(problem.batch), {blocks, threads, TiledQr<T>::shared_bytes(threads)},
                 context);
   return true;
