@@ -65,7 +65,7 @@ bool gpu_wins(const Case& call) {
   if (call.op == "matmul") {
     return longest <= 16 && call.count >= 4096 && (call.is_torch || call.shortest() >= 4);
   }
-  return longest <= 32 && (call.count >= 128 || longest <= 8);
+  return call.side() <= 512;
 }
 
 }  // namespace

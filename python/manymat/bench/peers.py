@@ -2,6 +2,7 @@
 
 import importlib.util
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -38,6 +39,7 @@ class Library:
     convert: Callable[[Any], Any] = lambda array: array
     # Where the library has its own stream, waits for a result.
     wait: Callable[[Any], object] | None = None
+    running: Callable[[], AbstractContextManager[object]] = nullcontext
 
     def as_peer(self, machine: Machine) -> Peer:
         def prepare(cell: Cell, inputs: Sequence[Any], count: int) -> Call | None:
@@ -74,6 +76,9 @@ def _manymat() -> Library:
         "geqrf": geqrf,
         "qr": mm.qr,
         "trsm": lambda a, b: mm.solve_triangular(a, b, lower=True, return_info=True)[0],
+        "unit_trsm": lambda a, b: mm.solve_triangular(
+            a, b, lower=True, unit_diagonal=True, return_info=True
+        )[0],
         "lu_solve": lambda a, b, pivots: mm.lu_solve((a, pivots), b, return_info=True)[0],
         "cholesky_solve": lambda a, b: mm.cholesky_solve(a, b, return_info=True)[0],
         "solve": lambda a, b: mm.solve(a, b, return_info=True)[0],
@@ -110,10 +115,11 @@ def _torch(machine: Machine) -> list[Library]:
         "geqrf": torch.geqrf,
         "qr": linalg.qr,
         "trsm": lambda a, b: linalg.solve_triangular(a, b, upper=False),
+        "unit_trsm": partial(linalg.solve_triangular, upper=False, unitriangular=True),
         "lu_solve": lambda a, b, pivots: linalg.lu_solve(a, pivots, b),
         "cholesky_solve": lambda a, b: torch.cholesky_solve(b, a),
         "solve": linalg.solve_ex,
-        "solve_pos": linalg.solve_ex,
+        "solve_pos": lambda a, b: torch.cholesky_solve(b, linalg.cholesky_ex(a).L),
         "inv": linalg.inv_ex,
         "det": linalg.det,
         "slogdet": linalg.slogdet,
@@ -137,7 +143,7 @@ def _torch(machine: Machine) -> list[Library]:
         return []
     libraries = [Library("PyTorch", ops, convert)]
     if machine.is_gpu and torch.cuda.has_magma:
-        without = ("matmul", "vecdot", "geqrf", "qr", "trsm")
+        without = ("matmul", "vecdot", "geqrf", "qr", "trsm", "unit_trsm")
         magma_ops = {name: with_magma(op) for name, op in ops.items() if name not in without}
         libraries.append(Library("MAGMA", magma_ops, convert))
     return libraries
@@ -156,6 +162,9 @@ def _jax(machine: Machine) -> list[Library]:
         "geqrf": lambda a: jax.numpy.linalg.qr(a, "raw"),
         "qr": jax.numpy.linalg.qr,
         "trsm": lambda a, b: linalg.triangular_solve(a, b, left_side=True, lower=True),
+        "unit_trsm": partial(
+            linalg.triangular_solve, left_side=True, lower=True, unit_diagonal=True
+        ),
         "lu_solve": jax.vmap(lambda a, b, pivots: jax.scipy.linalg.lu_solve((a, pivots), b)),
         "cholesky_solve": lambda a, b: jax.scipy.linalg.cho_solve((a, True), b),
         "solve": jax.numpy.linalg.solve,

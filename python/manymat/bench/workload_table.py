@@ -34,6 +34,19 @@ WORKLOADS = (
     Workload("skinny", "vecdot", "float32", ((10000000, 3),) * 2),
     Workload("skinny", "vecdot", "complex64", ((100000, 200),) * 2),
     *(
+        Workload("robots", "solve_pos", "float32", ((count, n, n), (count, n, 1)))
+        for count, n in ((8192, 48), (8192, 96), (1024, 159), (1024, 318))
+    ),
+    Workload("attention", "unit_trsm", "float32", ((16384, 64, 64),) * 2),
+    *(
+        Workload("optimisers", "qr", "float32", (shape,))
+        for shape in ((40, 176, 176), (640, 512, 512), (10000, 256, 32))
+    ),
+    Workload("filters", "cholesky", "float32", ((10, 16, 16),)),
+    Workload("filters", "cholesky", "float32", ((12, 130, 130),)),
+    Workload("factor-once", "lu_solve", "complex128", ((384, 140, 140), (384, 140, 1))),
+    Workload("factor-once", "lu", "float64", ((2553, 24, 24),)),
+    *(
         Workload("closed-form", op, "float32", ((count, n, n), (count, n, 1))[:arrays], True)
         for op, arrays in (("solve", 2), ("inv", 1))
         for n, count in ((3, 8000000), (4, 4000000))

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+
 #include "gpu/tiled/wave_tile.hpp"
 
 namespace manymat::MANYMAT_TARGET {
@@ -56,11 +58,14 @@ bool run_tiled(const CholeskyProblem& problem, const DeviceLimits& limits, const
   if (problem.a.rows == 0 || !has_short_strides<T>({&problem.a, &problem.factor})) return false;
   constexpr int most_threads = TiledCholesky<T>::most_threads;
   // Waves wait while one of them factors a diagonal tile, so a member gets only as many as fill the
-  // card.
-  const int most =
-      std::min(pieces(problem.a.rows, limits.wave_size), most_threads / limits.wave_size);
-  const Offset room = Offset{limits.processors} * most_threads / limits.wave_size;
-  auto waves = static_cast<int>(std::clamp<Offset>(room / problem.batch.count, 1, most));
+  // card, or as keep the members in flight within its cache.
+  const int n = problem.a.rows;
+  const int most = most_threads / limits.wave_size;
+  const int least = is_complex<T> ? (n > 128 ? 2 : 1) : (n > (sizeof(T) == 4 ? 128 : 80) ? 4 : 1);
+  const Offset filling =
+      std::clamp<Offset>(Offset{limits.processors} * most / problem.batch.count, least, most);
+  const int waves = std::min(static_cast<int>(std::bit_floor(static_cast<unsigned>(filling))),
+                             pieces(n, limits.wave_size));
   launch_blocks<most_threads>(TiledCholesky<T>{problem}, members_of(problem.batch),
                               {most_grid_blocks, waves * limits.wave_size, common_shared_bytes},
                               context);

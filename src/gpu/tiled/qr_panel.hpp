@@ -104,7 +104,7 @@ class QrPanel {
   }
 
   MANYMAT_KERNEL_CODE void step(int k, PanelView<T> result) {
-    Segment& pivot = *reinterpret_cast<Segment*>(work_ + start());
+    Segment& pivot = *static_cast<Segment*>(__builtin_assume_aligned(work_ + start(), 16));
     Board board{};
     T product{};
     Real squares{};
