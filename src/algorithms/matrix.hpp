@@ -69,6 +69,9 @@ struct InputMatrix {
     return {data + (i * row_stride + j * column_stride), row_stride, column_stride, conjugated,
             negated};
   }
+  [[nodiscard]] MANYMAT_KERNEL_CODE InputMatrix transposed() const {
+    return {data, column_stride, row_stride, conjugated, negated};
+  }
 };
 
 template <class T>
