@@ -83,6 +83,8 @@ void run_compact(const Task& task, std::int64_t first, int count,
 /// Compact LU does not pivot, and there is no compact Q or solver.
 Run prepare_compact(const Task& task) {
   if (task.op == Op::lu || task.op == Op::qr || task.op >= Op::lu_solve) return {};
+  // Past this a pack of members leaves the cache, and the loop is several times as fast.
+  if (task.n > 128) return {};
   return with_type(task, [&]<class T>(T) -> Run {
     using Real = decltype(std::real(T{}));
     // Chunks that stay in cache between packing and unpacking are MKL's best case.

@@ -8,7 +8,7 @@
 #include "algorithms/matmul/scaling.hpp"
 #include "algorithms/team.hpp"
 #include "algorithms/tile.hpp"
-#include "cpu/transpose.hpp"
+#include "cpu/run.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -24,6 +24,7 @@ struct RowOperands {
   Offset a_step = 0, b_step = 0, c_step = 0;
   /// For a lone member that has been copied: the caller's next ones.
   std::array<const void*, 3> upcoming{};
+  Offset upcoming_bytes = 0;  ///< Of each, where this is only a part of a member.
 
   [[nodiscard]] MANYMAT_INLINE std::array<const void*, 3> next_members() const {
     if (upcoming[0] != nullptr) return upcoming;
@@ -63,6 +64,9 @@ struct Prefetching {
 template <class T>
 class RowProduct {
  public:
+  /// The runs in a row of a tile.
+  static constexpr int widest = pack_registers == 32 ? 4 : is_complex<T> ? 2 : 3;
+
   RowProduct(int m, int n, int depth, const ProductScaling<T>& scaling)
       : m_(m),
         n_(n),
@@ -86,11 +90,10 @@ class RowProduct {
   }
 
  private:
-  static constexpr int widest = pack_registers == 32 ? 4 : is_complex<T> ? 2 : 3;
-
   /// How much of each operand's next member to fetch. The core's own prefetchers do better without
   /// hints, as long as members are small and read in whole rows.
-  [[nodiscard]] Offset bytes_to_fetch() const {
+  [[nodiscard]] Offset bytes_to_fetch(const RowOperands<T>& operands) const {
+    if (operands.upcoming_bytes > 0) return operands.upcoming_bytes;
     constexpr Offset least_fetched_bytes = 6 << 10;
     const Offset largest = std::max(Offset{m_} * n_, Offset{std::max(m_, n_)} * depth_);
     const auto bytes = static_cast<Offset>(largest * sizeof(T));
@@ -107,7 +110,7 @@ class RowProduct {
     // Each row of each panel fetches an equal share of the next member.
     const Offset panels = (n_ + panel_columns_ - 1) / panel_columns_;
     const bool has_next = operands.count > 1 || operands.upcoming[0] != nullptr;
-    const Offset per_row = has_next ? bytes_to_fetch() / (m_ * panels) : 0;
+    const Offset per_row = has_next ? bytes_to_fetch(operands) / (m_ * panels) : 0;
     const Offset earlier_rows = Offset{column} / panel_columns_ * m_;
     const Offset per_layer = per_row * height / larger(depth_, 1);
     const auto multiply_tile = [&](int row, auto rows) MANYMAT_INLINE_LAMBDA {
@@ -138,61 +141,6 @@ class RowProduct {
 
   int m_, n_, depth_, panel_columns_;
   ProductScaling<T> scaling_;
-};
-
-/// One member in blocks that stay in cache, copying those that cannot be used where they are.
-template <class T>
-struct BlockedProduct {
-  static constexpr int side = 64;
-  static constexpr std::size_t scratch_bytes = sizeof(T) * (2 * deepest_slice + side) * side;
-
-  const MatmulProblem& problem;
-  ProductScaling<T> whole;
-
-  void operator()(Offset index, T* scratch) const {
-    const auto a = input_member<T>(problem.a, problem.batch, index);
-    const auto b = input_member<T>(problem.b, problem.batch, index);
-    const auto c = stored_member<T>(problem.c, problem.batch, index);
-    const int m = problem.c.rows;
-    const int n = problem.c.columns;
-    Solo solo;
-    whole.for_each_slice(
-        problem.a.columns, deepest_slice, [&](int k, int layers, const ProductScaling<T>& scaling) {
-          for (int j = 0; j < n; j += side) {
-            const int columns = smaller(side, n - j);
-            RowMajor<T> right{const_cast<T*>(b.from(k, j).data), b.row_stride, {}};
-            if (!has_plain_rows(problem.b) && ColumnsToRows<T>::suits(problem.b)) {
-              const ColumnsToRows<T> copy(problem.b, layers, columns);
-              copy(b.from(k, j).data, scratch);
-              right = copy.at(scratch);
-            } else if (!has_plain_rows(problem.b) || (n > side && m > side)) {
-              right = {scratch, columns, {}};
-              fill(solo, right, layers, columns, b.from(k, j));
-            }
-            for (int i = 0; i < m; i += side) {
-              multiply_block(a.from(i, k), right, c.from(i, j), smaller(side, m - i), columns,
-                             layers, scaling, scratch + deepest_slice * side);
-            }
-          }
-        });
-  }
-
- private:
-  void multiply_block(InputMatrix<T> a, RowMajor<T> b, Matrix<T> c, int m, int n, int depth,
-                      const ProductScaling<T>& scaling, T* scratch) const {
-    Solo solo;
-    Matrix<T> left{const_cast<T*>(a.data), a.row_stride, a.column_stride};
-    if (a.conjugated || a.negated) {
-      left = {scratch, depth, 1};
-      fill(solo, left, m, depth, a);
-    }
-    const RowProduct<T> multiply(m, n, depth, scaling);
-    if (has_plain_rows(problem.c)) return multiply({left, b, {c.data, c.row_stride, {}}});
-    const RowMajor<T> result{scratch + deepest_slice * side, n, {}};
-    if (scaling.reads_c) fill(solo, result, m, n, c);
-    multiply({left, b, result});
-    fill(solo, c, m, n, result);
-  }
 };
 
 }  // namespace manymat::MANYMAT_TARGET

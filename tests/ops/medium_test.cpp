@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "contract/cases.hpp"
 #include "routing/backends.hpp"
 #include "support/lapack.hpp"
 #include "support/matrix_types.hpp"
@@ -286,6 +287,45 @@ TEST_P(Medium, MatmulIsAccurateInEveryElement) {
                                    absolute(a[i]) * absolute(b[i]));
         }},
         16);
+  }
+}
+
+TEST_P(Medium, VectorsShareAMatrix) {
+  constexpr int n = 97;
+  const int count = is_slow(target) ? 3 : 205;
+  const Matrices a = {hardest_types(type, n, n, Structure::general)[0]};
+  const Results factors = lapack::lu_factor(type, a);
+  const Matrices b = random_batch(type, count, n, 1);
+  const Runner runner{target, type};
+  const Results results = runner.lu_solve(factors.first, factors.second, b);
+  EXPECT_EQ(results.info, std::vector<int>(count));
+  for (int i = 0; i < count; ++i) EXPECT_LT(solve_ratio(type, a[0], results.first[i], b[i]), 30);
+  if (target.is_vendor()) return;
+  expect_identical(runner.lu_solve(factors.first, factors.second, {b.back(), b[0]}).first,
+                   {results.first.back(), results.first[0]});
+  EXPECT_EQ(runner.solve_triangular({Matrix(n, n)}, b).info, std::vector<int>(count, 1));
+}
+
+/// The sizes in tests/contract are too small to reach these kernels.
+TEST_P(Medium, NeitherLayoutNorNeighboursChangeACpuResult) {
+  if (!target.is_cpu()) GTEST_SKIP() << "a GPU's kernels may differ by layout";
+  constexpr int n = 99;
+  for (const int columns : {1, n}) {
+    const Inputs lone = Inputs::random(type, 1, n, columns);
+    const Inputs behind_nan{{not_a_number() * lone.a[0], lone.a[0]}, {lone.b[0], lone.b[0]}};
+    for (const OpCase& op : op_cases()) {
+      if (columns == 1 && op.name.find("solve") == std::string::npos) continue;
+      SCOPED_TRACE(op.name + " with " + std::to_string(columns));
+      const Results expected = op.run({target, type}, lone);
+      const Results both = op.run({target, type, Layout::padded, {}, true}, behind_nan);
+      EXPECT_FALSE(is_finite(both.first[0]));
+      expect_identical(cycled(both, 1, 1), expected);
+      for (const auto& [input, output] : {std::pair{Layout::negated_adjoint, Layout::row_major},
+                                         {Layout::conjugated, Layout::reversed},
+                                         {Layout::spread, Layout::pointers}}) {
+        expect_identical(op.run({target, type, input, output}, lone), expected);
+      }
+    }
   }
 }
 

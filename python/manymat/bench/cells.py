@@ -1,5 +1,6 @@
 """What is timed: an op, a type and a size, with its inputs, its floor and its check."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -100,6 +101,9 @@ class Cell:
             a = (a + _adjoint(a)) / 2 + heavy_diagonal
         if self.op == "cholesky_solve":
             a = xp.tril(a, -1) + heavy_diagonal
+        if self.op == "det" and n > 32:
+            # A random determinant grows as sqrt(n!), and would overflow.
+            a *= (math.e / n / float(a.var())) ** 0.5
         if self.op == "trsm":
             return [a + heavy_diagonal, members(n, n)]
         if self.op == "lu_solve":

@@ -20,7 +20,9 @@ void run(const ApplyQProblem& problem, const Context& context) {
   const Placement x_place = layout.place(m, columns);
   const Work work{
       problem.batch, {&problem.reflectors, &problem.tau, &problem.c}, {&problem.x}, multiply_adds};
-  if (!layout.fits() || count > 32) return run_tiled<T>(problem, work, context);
+  if (!layout.fits() || qr_crossover.is_reached_by<T>(m, smaller(count, columns))) {
+    return run_tiled<T>(problem, work, context);
+  }
 
   const auto load_reflectors = plan_load<T>(problem.reflectors, reflectors_place, Part::lower);
   const auto load_tau = plan_load<T>(problem.tau, tau_place);

@@ -32,9 +32,10 @@ void run(const CholeskyProblem& problem, const Context& context) {
     return;
   }
 
+  if (cholesky_crossover.is_reached_by<T>(n, n)) return run_tiled<T>(problem, work, context);
+
   ScratchLayout layout(parts_of<T>);
   const Placement place = layout.place(n, n);
-  if (n > 32) return run_tiled<T>(problem, work, context);
   const auto load = plan_load<T>(problem.a, place, Part::lower);
   const auto store = plan_store<T>(problem.factor, place, Part::lower);
   for_each_group<T>(context, work, layout, [&](Group<T>& group) {

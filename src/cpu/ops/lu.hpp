@@ -37,7 +37,10 @@ void run(const LuProblem& problem, const Context& context) {
   ScratchLayout layout(parts_of<T>);
   const Placement place = layout.place(m, n);
   const Placement pivots_place = layout.place(1, smaller(m, n));
-  if (!layout.fits() || smaller(m, n) > 32) return run_tiled<T>(problem, work, context);
+  if (!layout.fits() || lu_crossover.is_reached_by<T>(m, n)) {
+    return run_tiled<T>(problem, work, context);
+  }
+
   const auto load = plan_load<T>(problem.a, place);
   const auto store = plan_store<T>(problem.lu, place);
   for_each_group<T>(context, work, layout, [&](Group<T>& group) {

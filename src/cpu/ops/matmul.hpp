@@ -5,9 +5,13 @@
 #include "cpu/half_product.hpp"
 #include "cpu/row_product.hpp"
 #include "cpu/row_sums.hpp"
+#include "cpu/tiled/matmul.hpp"
 #include "routing/panels.hpp"
 
 namespace manymat::MANYMAT_TARGET {
+
+/// Up to this many columns, b stays in cache where it is.
+inline constexpr int widest_untiled = 64;
 
 /// Whether the rows of b and c can be runs, if need be after a quick copy of a or b.
 template <class T>
@@ -102,15 +106,11 @@ void multiply_by_rows(const MatmulProblem& problem, const ProductScaling<T>& sca
   const Operand& b = problem.b;
   const Operand& c = problem.c;
   const double cycles = work.cycles_per_member<T>();
-  using Blocked = BlockedProduct<T>;
   const bool copies_a = a.has_signs();
   const bool copies_b = !has_plain_rows(b);
-  if (!suits_runs<T>(problem) || c.columns > Blocked::side || a.columns > deepest_slice ||
-      (copies_a && a.rows > Blocked::side)) {
-    return for_each_member(context, batch.count, cycles, Blocked::scratch_bytes,
-                           [&](Offset index, char* scratch) {
-                             Blocked{problem, scaling}(index, reinterpret_cast<T*>(scratch));
-                           });
+  if (!suits_runs<T>(problem) || c.columns > widest_untiled || a.columns > deepest_slice ||
+      (copies_a && a.rows > widest_untiled)) {
+    return multiply_tiled(problem, scaling, work, context);
   }
 
   const ColumnsToRows<T> copy_a(a, copies_a ? a.rows : 0, a.columns);
@@ -184,7 +184,7 @@ void multiply(const MatmulProblem& given, const Context& context) {
 template <class T>
 void run(const MatmulProblem& problem, const Context& context) {
   // Threads share the panels of a skinny product. The shortest rows become members themselves.
-  constexpr int width = BlockedProduct<float>::side;
+  constexpr int width = widest_untiled;
   const auto [shorter, longer] = std::minmax(problem.c.rows, problem.c.columns);
   const bool has_short_rows =
       !Half<T> && problem.c.rows == longer && problem.c.has_dense_members() &&

@@ -47,7 +47,10 @@ void run(const QrProblem& problem, const Context& context) {
   const Placement a_place = layout.place(m, n);
   const Placement tau_place = layout.place(1, steps);
   const Placement q_place = layout.place(problem.q.rows, problem.q.columns);
-  if (!layout.fits() || steps > 32) return run_tiled<T>(problem, work, context);
+  if (!layout.fits() || qr_crossover.is_reached_by<T>(m, n)) {
+    return run_tiled<T>(problem, work, context);
+  }
+
   const auto load = plan_load<T>(problem.a, a_place);
   const auto store_r = plan_store<T>(problem.r, a_place, wants_packed ? Part::all : Part::upper);
   const auto store_second = plan_store<T>(second, wants_packed ? tau_place : q_place);

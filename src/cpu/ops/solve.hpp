@@ -30,11 +30,18 @@ void solve_fixed(const SolveProblem& problem, const FixedWork& work, const Conte
 }
 
 template <class T>
+Crossover solve_crossover(int columns) {
+  // Tiles need right-hand sides to fill their runs.
+  if (columns >= larger(8, Run<T>::elements)) return {33, 33};
+  return {std::is_same_v<T, float> ? 96 : 64, 64};
+}
+
+template <class T>
 void run(const SolveProblem& problem, const Context& context) {
   constexpr int size = tile_size<T>;
   const int n = problem.a.rows;
   const int columns = problem.b.columns;
-  const bool is_tiled = n > 32;
+  const bool is_tiled = solve_crossover<T>(columns).template is_reached_by<T>(n, n);
   // Threads share the panels. Where rows are not runs, each column is a member, and takes a lane.
   constexpr int widest = 512;
   if (columns > widest &&

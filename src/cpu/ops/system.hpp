@@ -78,7 +78,10 @@ void run(const SystemProblem& problem, const Context& context) {
     if (kernel != nullptr) return kernel(problem, fixed, context);
   }
 
-  if (n > 32) return run_tiled<T>(problem, work, context);
+  Crossover crossover = goal == Goal::positive_solution ? cholesky_crossover : lu_crossover;
+  if (2 * columns > n) crossover = {64, 48};
+  if (crossover.is_reached_by<T>(n, n)) return run_tiled<T>(problem, work, context);
+
   ScratchLayout layout(parts_of<T>);
   const Placement place = layout.place(n, n + columns);
   const Placement pivots_place = layout.place(1, n);

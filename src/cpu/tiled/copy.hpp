@@ -69,8 +69,9 @@ MANYMAT_INLINE void write_rows(Matrix<T> to, int rows, int columns, RunAt run_at
 }
 
 template <class T>
-[[gnu::noinline]] void fill_matrix(Matrix<T> to, int rows, int columns, T value = {}) {
+[[gnu::noinline]] void fill_matrix(const Matrix<T>& target, int rows, int columns, T value = {}) {
   if (rows <= 0 || columns <= 0) return;
+  Matrix<T> to = target;
   if (to.column_stride != 1 && to.row_stride == 1) {
     to = to.transposed();
     std::swap(rows, columns);
@@ -104,10 +105,12 @@ MANYMAT_INLINE void copy_columns_to_rows(InputMatrix<T> from, Matrix<T> to, int 
 }
 
 template <class T>
-[[gnu::noinline]] void copy_matrix(InputMatrix<T> from, Matrix<T> to, int rows, int columns,
-                                   Far far = Far::source) {
+[[gnu::noinline]] void copy_matrix(const InputMatrix<T>& source, const Matrix<T>& target, int rows,
+                                   int columns, Far far = Far::source) {
   using V = Pack<RealOf<T>>;
   if (rows <= 0 || columns <= 0) return;
+  InputMatrix<T> from = source;
+  Matrix<T> to = target;
   if (to.column_stride != 1 && to.row_stride == 1) {
     from = from.transposed();
     to = to.transposed();
@@ -131,7 +134,7 @@ template <class T>
 
 /// From scratch to the caller.
 template <class T>
-void store_matrix(Matrix<T> from, Matrix<T> to, int rows, int columns) {
+MANYMAT_INLINE void store_matrix(Matrix<T> from, Matrix<T> to, int rows, int columns) {
   copy_matrix(as_input(from), to, rows, columns, Far::target);
 }
 

@@ -28,6 +28,10 @@ class ElementPlace {
                     select(is_chosen_, repeated(value).first, load_unaligned<V>(line + start_)));
   }
 
+  MANYMAT_INLINE void set_to_nan(T* line) const {
+    store_unaligned(line + start_, load_unaligned<IndexOf<V>>(line + start_) | is_chosen_);
+  }
+
  private:
   using V = Pack<RealOf<T>>;
 

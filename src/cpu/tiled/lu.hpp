@@ -1,6 +1,7 @@
 #pragma once
 
-#include "algorithms/lu/blocked.hpp"
+#include "algorithms/lu/pivot.hpp"
+#include "algorithms/row_exchange.hpp"
 #include "cpu/tiled/copy.hpp"
 #include "cpu/tiled/lanes.hpp"
 #include "cpu/tiled/products.hpp"
@@ -12,17 +13,18 @@ template <class T>
 class RunSearch {
  public:
   MANYMAT_INLINE void consider(Run<T> entries, int run) {
-    V sizes = entries.first;
-    if constexpr (is_complex<T>) sizes = absolute(sizes) + from_partner<1>(absolute(sizes));
-    search_.consider(sizes, run * Run<T>::elements);
+    V sizes = absolute(entries.first);
+    if constexpr (is_complex<T>) sizes += from_partner<1>(sizes);
+    // In this order the choice of row is off the chain of maxima.
+    const V earlier = std::exchange(sizes_, larger(sizes, sizes_));
+    rows_ = select(sizes_ != earlier, splat<Index>(run * Run<T>::elements), rows_);
   }
 
   /// Zero if no entry won.
   [[nodiscard]] MANYMAT_INLINE int row() const {
     constexpr int parts = is_complex<T> ? 2 : 1;
-    const V sizes = search_.leader.size;
-    const V largest = across_lanes<parts>(sizes, [](V a, V b) { return larger(a, b); });
-    const Index rows = select(sizes == largest, search_.leader.row + element_numbers<T, Index>(),
+    const V largest = across_lanes<parts>(sizes_, [](V a, V b) { return larger(a, b); });
+    const Index rows = select(sizes_ == largest, rows_ + element_numbers<T, Index>(),
                               splat<Index>(std::numeric_limits<int>::max()));
     return across_lanes<parts>(rows, [](Index a, Index b) { return smaller(a, b); })[0];
   }
@@ -31,7 +33,8 @@ class RunSearch {
   using V = Pack<RealOf<T>>;
   using Index = IndexOf<V>;
 
-  PivotSearch<V> search_{0};
+  V sizes_ = splat<V>(-1);
+  Index rows_{};
 };
 
 /// P A = L U: left-looking by strips, and in Crout's order by panels within one. Scratch is
@@ -76,7 +79,7 @@ class TiledLu {
                  last - from, Tiles::runs(end - last));
     };
     int info = 0;
-    for_each_block(0, steps_, 1 * Tiles::strip, [&](int begin, int end) {
+    for_each_block(0, steps_, Tiles::strip, [&](int begin, int end) {
       solve(0, 0, begin, end);
       update(0, begin, end);
       for_each_block(begin, end, Tiles::panel, [&](int first, int last) {
@@ -123,7 +126,7 @@ class TiledLu {
       T upper[Tiles::panel];
       upper[k] = take(k);
       auto divisor = lu_divisor(upper[k], first + k, info);
-      ElementPlace<T>(k).set(columns.address(k, 0), not_a_number<T>());
+      ElementPlace<T>(k).set_to_nan(columns.address(k, 0));
       if (k + 1 == width) {
         for (int run = 0; run < runs; ++run) columns.set(k, run, divisor.divide(columns(k, run)));
       } else {

@@ -30,9 +30,8 @@ MANYMAT_INLINE auto conjugated(Matrix<T> a) {
 }
 
 /// Calls `visit(first, count)` for tiles that share `runs` evenly.
-template <class T, class Visit>
-MANYMAT_INLINE void for_each_tile_of_runs(int runs, Visit visit) {
-  constexpr int widest = Tiling<T>::widest;
+template <class Visit>
+MANYMAT_INLINE void for_each_tile_of_runs(int runs, int widest, Visit visit) {
   for (int first = 0; first < runs;) {
     const int rest = runs - first;
     const int count = rest == widest + 1 ? (rest + 1) / 2 : smaller(rest, widest);
@@ -42,9 +41,10 @@ MANYMAT_INLINE void for_each_tile_of_runs(int runs, Visit visit) {
 }
 
 template <int Width, class A, class T>
-[[gnu::noinline]] void subtract_tiles(Traffic& traffic, A a, Runs<T> b, Runs<T> c, int rows,
-                                      int depth) {
+[[gnu::noinline]] void subtract_tiles(Traffic& traffic, const A& left, Runs<T> b, Runs<T> c,
+                                      int rows, int depth) {
   constexpr int height = Tiling<T>::height;
+  A a = left;
   for (int i = 0; i < rows; i += height) {
     traffic.pace(height * Width * (depth + 4));
     Tile<Run<T>, height, Width> tile{};
@@ -57,11 +57,11 @@ template <int Width, class A, class T>
 
 /// c -= a b. Both a and c have room for whole tiles past their `rows`.
 template <class A, class T>
-void subtract_matrix_product(Traffic& traffic, A a, Runs<T> b, Runs<T> c, int rows, int runs,
-                             int depth) {
+MANYMAT_INLINE void subtract_matrix_product(Traffic& traffic, A a, Runs<T> b, Runs<T> c, int rows,
+                                            int runs, int depth) {
   if (depth == 0) return;
-  for_each_tile_of_runs<T>(runs, [&](int j, int count) {
-    Sizes<Tiling<T>::widest>::with(count, [&](auto width) {
+  for_each_tile_of_runs(runs, Tiling<T>::widest, [&](int j, int count) MANYMAT_INLINE_LAMBDA {
+    Sizes<Tiling<T>::widest>::with(count, [&](auto width) MANYMAT_INLINE_LAMBDA {
       subtract_tiles<width>(traffic, a, b.from(0, j), c.from(0, j), rows, depth);
     });
   });
@@ -71,8 +71,8 @@ void subtract_matrix_product(Traffic& traffic, A a, Runs<T> b, Runs<T> c, int ro
 /// diagonal from `first`, and are null for a unit one. Rows that fill no tile come first, where
 /// the sums are shortest.
 template <int Height, int Width, class L, class X, class T>
-[[gnu::noinline]] void solve_tiles(Traffic& traffic, L lower, X x, int first, int last,
-                                   const Divisor<T>* divisors) {
+MANYMAT_INLINE void solve_row_blocks(Traffic& traffic, L lower, X x, int first, int last,
+                                     const Divisor<T>* divisors) {
   const bool unit = divisors == nullptr;
   const auto solve = [&](int row, auto height) MANYMAT_INLINE_LAMBDA {
     solve_block_row<height, Width, true>(traffic, lower, x, row, 0, Width, unit,
@@ -83,13 +83,19 @@ template <int Height, int Width, class L, class X, class T>
   for (; row < last; row += Height) solve(row, Constant<Height>{});
 }
 
+template <int Width, class L, class T>
+[[gnu::noinline]] void solve_tiles(Traffic& traffic, const L& lower, Runs<T> x, int first, int last,
+                                   const Divisor<T>* divisors) {
+  solve_row_blocks<Tiling<T>::height, Width>(traffic, lower, x, first, last, divisors);
+}
+
 /// The same, for any number of runs.
 template <class L, class T>
-void solve_rows(Traffic& traffic, L lower, Runs<T> x, int first, int last, int runs,
+void solve_rows(Traffic& traffic, const L& lower, Runs<T> x, int first, int last, int runs,
                 const Divisor<T>* divisors = nullptr) {
-  for_each_tile_of_runs<T>(runs, [&](int j, int count) {
-    Sizes<Tiling<T>::widest>::with(count, [&](auto width) {
-      solve_tiles<Tiling<T>::height, width>(traffic, lower, x.from(0, j), first, last, divisors);
+  for_each_tile_of_runs(runs, Tiling<T>::widest, [&](int j, int count) MANYMAT_INLINE_LAMBDA {
+    Sizes<Tiling<T>::widest>::with(count, [&](auto width) MANYMAT_INLINE_LAMBDA {
+      solve_tiles<width>(traffic, lower, x.from(0, j), first, last, divisors);
     });
   });
 }

@@ -107,7 +107,7 @@ class TiledReflectors {
   void apply(Traffic& traffic, char* scratch, int begin, int end, Runs<T> c, int runs,
              bool is_reversed = false) const {
     const int span = rounded_up(end - begin, size);
-    for_each_tile_of_runs<T>(runs, [&](int j, int count) {
+    for_each_tile_of_runs(runs, Tiles::widest, [&](int j, int count) {
       for (int done = 0; done < span; done += size) {
         const int first = begin + (is_reversed ? span - size - done : done);
         Matrix<T> v = vectors(scratch, first);

@@ -7,6 +7,23 @@
 
 namespace manymat::MANYMAT_TARGET {
 
+/// The order from which an op takes one member at a time. Lanes are faster while their members stay
+/// in the second-level cache, but a lone member costs them as much as a pack of members.
+struct Crossover {
+  int real, complex;
+
+  /// Skinny members fill few tiles, and stay in lanes as long as scratch holds them.
+  template <class T>
+  [[nodiscard]] bool is_reached_by(int rows, int columns) const {
+    const Offset order = is_complex<T> ? complex : real;
+    return Offset{rows} * columns >= order * order && smaller(rows, columns) >= order / 2;
+  }
+};
+
+inline constexpr Crossover cholesky_crossover{96, 96};
+inline constexpr Crossover lu_crossover{96, 64};
+inline constexpr Crossover qr_crossover{96, 80};
+
 template <class T>
 void run_tiled(const CholeskyProblem& problem, const Work& work, const Context& context);
 template <class T>

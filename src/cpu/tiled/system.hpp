@@ -34,7 +34,8 @@ void run_tiled(const SystemProblem& problem, const Work& work, const Context& co
   ScratchPlan plan;
   const TiledCholesky<T> cholesky(plan, is_positive ? n : 0);
   const TiledLu<T> lu(plan, is_positive ? 0 : n, is_positive ? 0 : n);
-  const TiledSolve<T> solve(plan, n, problem.right_hand_sides(), steps_to(goal));
+  const TiledSolve<T> solve(plan, n, steps_to(goal),
+                            problem.right_hand_sides() == 1 && goal != Goal::inverse);
   for_each_paced_member<T>(context, work, plan, [&](Traffic& traffic, Offset index, char* scratch) {
     const auto a = input_member<T>(problem.a, batch, index);
     const int info =
@@ -53,7 +54,8 @@ void run_tiled(const SystemProblem& problem, const Work& work, const Context& co
             {inverts ? factors.transposed() : factors,
              {pivots, 0, 1, false, false},
              input_member<T>(problem.b, batch, index),
-             inverts ? x.transposed() : x},
+             inverts ? x.transposed() : x,
+             problem.x.columns},
             scratch);
     } else {
       fill_matrix(x, n, problem.x.columns, not_a_number<T>());

@@ -13,25 +13,41 @@ Matrix<T> backwards(Matrix<T> a, int rows, int columns) {
   return {a.address(rows - 1, columns - 1), -a.row_stride, -a.column_stride};
 }
 
-/// x = L^-1 x or U^-1 x, for an `a` with a stride of one. `x` is zero to the end of its last run,
+/// What a sweep fetches as it passes each block: some of the lines of the one `distance` elements
+/// further on.
+struct Lookahead {
+  Offset distance = 0;
+  int first_line = 0, line_step = 1;
+};
+
+/// x = L^-1 x or U^-1 x, for a matrix with a stride of one. `x` is zero to the end of its last run,
 /// `sums` is as long, and the `divisors` are in the order of the sweep.
 template <class T>
-[[gnu::noinline]] void sweep_vector(Traffic& traffic, Matrix<T> a, T* x, T* sums, int n, bool upper,
-                                    const Divisor<T>* divisors) {
+[[gnu::noinline]] void sweep_vector(Traffic& traffic, const Matrix<T>& triangle, T* x, T* sums,
+                                    int n, bool upper, const Divisor<T>* divisors,
+                                    Lookahead ahead) {
   constexpr int side = Square<T>::side;
+  const Matrix<T> a = triangle;
   const int blocks = Tiling<T>::runs(n);
   const bool by_rows = a.column_stride == 1;
-  const Runs<T> solution{x, 0};
   const Runs<T> totals{sums, 0};
   for (int block = 0; block < blocks; ++block) totals.set(0, block, Run<T>{});
 
   const auto block_at = [&](int step) { return upper ? blocks - 1 - step : step; };
   const auto size_of_block = [&](int block) { return smaller(side, n - block * side); };
+  const Offset line_stride = by_rows ? a.row_stride : a.column_stride;
+  const auto fetch = [&](const T* block) MANYMAT_INLINE_LAMBDA {
+    if (ahead.distance == 0) return;
+    for (int k = ahead.first_line; k < side; k += ahead.line_step) {
+      prefetch_to_second_level(block + ahead.distance + k * line_stride);
+    }
+  };
   // Both layouts add the same terms in the same order.
   const auto add_block = [&](int i, int j) MANYMAT_INLINE_LAMBDA {
     Square<T> square;
-    square.load(a.address(i * side, j * side), by_rows ? a.row_stride : a.column_stride,
-                size_of_block(by_rows ? i : j), size_of_block(by_rows ? j : i));
+    fetch(a.address(i * side, j * side));
+    square.load(a.address(i * side, j * side), line_stride, size_of_block(by_rows ? i : j),
+                size_of_block(by_rows ? j : i));
     if (by_rows) square.transpose();
     Run<T> halves[2] = {Run<T>{}, Run<T>{}};
     MANYMAT_UNROLL
@@ -48,17 +64,18 @@ template <class T>
       traffic.pace(4 * side);
       add_block(block_at(by_rows ? step : other), block_at(by_rows ? other : step - 1));
     }
-    solution.set(0, block, solution(0, block) - totals(0, block));
     Matrix<T> corner = a.from(block * side, block * side);
+    fetch(corner.data);
+    if (by_rows != upper) fetch(corner.data + side);
     Matrix<T> part{x + block * side, 1, 0};
+    for (int k = 0; k < size; ++k) part.data[k] = part.data[k] - sums[block * side + k];
     if (upper) {
       corner = backwards(corner, size, size);
       part = backwards(part, size, 1);
     }
-    solve_tiles<std::min(side, Tiling<T>::height), 1>(traffic, corner, part, 0, size, divisors);
+    solve_row_blocks<std::min(side, Tiling<T>::height), 1>(traffic, corner, part, 0, size,
+                                                           divisors);
     if (divisors != nullptr) divisors += size;
-    // An infinite entry has left NaN past the end.
-    std::fill(x + block * side + size, x + (block + 1) * side, T{});
   }
 }
 
