@@ -25,13 +25,13 @@ bool takes_largest(const Target& target) {
 
 std::vector<int> sizes_for(const Target& target) {
   if (is_slow(target)) return {97};
-  if (!takes_largest(target)) return {49, 64, 97};
-  return {40, 49, 64, 81, 97, 130, 291};
+  if (!takes_largest(target)) return {49, 64, 113};
+  return {40, 49, 64, 81, 97, 112, 130, 291};
 }
 
 Shapes shapes_for(const Target& target) {
   Shapes shapes = {{101, 35}};
-  if (!is_slow(target)) shapes.insert(shapes.end(), {{256, 32}, {67, 150}});
+  if (!is_slow(target)) shapes.insert(shapes.end(), {{256, 32}, {221, 59}, {67, 190}});
   if (takes_largest(target)) shapes.emplace_back(530, 70);
   for (const int n : sizes_for(target)) shapes.emplace_back(n, n);
   return shapes;
@@ -309,7 +309,7 @@ TEST_P(Medium, VectorsShareAMatrix) {
 /// The sizes in tests/contract are too small to reach these kernels.
 TEST_P(Medium, NeitherLayoutNorNeighboursChangeACpuResult) {
   if (!target.is_cpu()) GTEST_SKIP() << "a GPU's kernels may differ by layout";
-  constexpr int n = 99;
+  constexpr int n = 115;
   for (const int columns : {1, n}) {
     const Inputs lone = Inputs::random(type, 1, n, columns);
     const Inputs behind_nan{{not_a_number() * lone.a[0], lone.a[0]}, {lone.b[0], lone.b[0]}};
@@ -321,8 +321,8 @@ TEST_P(Medium, NeitherLayoutNorNeighboursChangeACpuResult) {
       EXPECT_FALSE(is_finite(both.first[0]));
       expect_identical(cycled(both, 1, 1), expected);
       for (const auto& [input, output] : {std::pair{Layout::negated_adjoint, Layout::row_major},
-                                         {Layout::conjugated, Layout::reversed},
-                                         {Layout::spread, Layout::pointers}}) {
+                                          {Layout::conjugated, Layout::reversed},
+                                          {Layout::spread, Layout::pointers}}) {
         expect_identical(op.run({target, type, input, output}, lone), expected);
       }
     }

@@ -10,9 +10,6 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-/// Up to this many columns, b stays in cache where it is.
-inline constexpr int widest_untiled = 64;
-
 /// Whether the rows of b and c can be runs, if need be after a quick copy of a or b.
 template <class T>
 bool suits_runs(const MatmulProblem& problem) {

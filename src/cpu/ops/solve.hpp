@@ -32,8 +32,8 @@ void solve_fixed(const SolveProblem& problem, const FixedWork& work, const Conte
 template <class T>
 Crossover solve_crossover(int columns) {
   // Tiles need right-hand sides to fill their runs.
-  if (columns >= larger(8, Run<T>::elements)) return {33, 33};
-  return {std::is_same_v<T, float> ? 96 : 64, 64};
+  if (columns >= larger(8, Run<T>::elements)) return {33, 33, 33};
+  return {96, 64, 64};
 }
 
 template <class T>

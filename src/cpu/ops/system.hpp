@@ -79,7 +79,7 @@ void run(const SystemProblem& problem, const Context& context) {
   }
 
   Crossover crossover = goal == Goal::positive_solution ? cholesky_crossover : lu_crossover;
-  if (2 * columns > n) crossover = {64, 48};
+  if (2 * columns > n) crossover = {64, 64, 48};
   if (crossover.is_reached_by<T>(n, n)) return run_tiled<T>(problem, work, context);
 
   ScratchLayout layout(parts_of<T>);

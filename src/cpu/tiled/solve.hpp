@@ -110,9 +110,9 @@ class TiledSolve {
       return {member.to_next, steps_.is_mirrored && upper ? 1 : 0, steps_.is_mirrored ? 2 : 1};
     }
     // A larger member would push its successor out of the cache, and fetches its own next lines.
-    const Offset line_stride =
-        member.a.column_stride == 1 ? member.a.row_stride : member.a.column_stride;
-    return {upper && steps_.is_mirrored ? 0 : (upper ? -Tiles::run : Tiles::run) * line_stride};
+    return {upper && steps_.is_mirrored
+                ? 0
+                : (upper ? -Tiles::run : Tiles::run) * line_stride_of(member.a)};
   }
 
   void solve_vector(Traffic& traffic, const Member& member, const Sweeps& sweeps, T* work,

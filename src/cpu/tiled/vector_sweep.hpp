@@ -13,6 +13,11 @@ Matrix<T> backwards(Matrix<T> a, int rows, int columns) {
   return {a.address(rows - 1, columns - 1), -a.row_stride, -a.column_stride};
 }
 
+template <class T>
+Offset line_stride_of(Matrix<T> a) {
+  return a.column_stride == 1 ? a.row_stride : a.column_stride;
+}
+
 /// What a sweep fetches as it passes each block: some of the lines of the one `distance` elements
 /// further on.
 struct Lookahead {
@@ -35,7 +40,7 @@ template <class T>
 
   const auto block_at = [&](int step) { return upper ? blocks - 1 - step : step; };
   const auto size_of_block = [&](int block) { return smaller(side, n - block * side); };
-  const Offset line_stride = by_rows ? a.row_stride : a.column_stride;
+  const Offset line_stride = line_stride_of(a);
   const auto fetch = [&](const T* block) MANYMAT_INLINE_LAMBDA {
     if (ahead.distance == 0) return;
     for (int k = ahead.first_line; k < side; k += ahead.line_step) {
@@ -66,6 +71,7 @@ template <class T>
     }
     Matrix<T> corner = a.from(block * side, block * side);
     fetch(corner.data);
+    // A line that is not aligned reaches into one more line of the cache.
     if (by_rows != upper) fetch(corner.data + side);
     Matrix<T> part{x + block * side, 1, 0};
     for (int k = 0; k < size; ++k) part.data[k] = part.data[k] - sums[block * side + k];
