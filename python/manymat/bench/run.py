@@ -50,19 +50,22 @@ class Timer:
         for (peer, members, call), seconds in zip(calls, per_member, strict=True):
             self._last_seconds_per_element[peer.name, cell.op, cell.type] = seconds / cell.n**2
             measurement.nanoseconds[peer.name] = 1e9 * seconds
-            self._check(peer, cell, call, inputs, period if peer.is_manymat else min(members, 8))
+            checked = period if peer.is_manymat else min(members, period, 8)
+            self._check(peer, cell, call, inputs, checked)
         return measurement
 
     def _affordable(self, peer: Peer, cell: Cell, inputs: Sequence[Any]) -> int:
         """How many members the peer gets, judged by the last size or by growing trials."""
         count, longest = len(inputs[0]), self._machine.longest_run
+        # On a CPU, a few large members already take longer than that.
+        fewest = 16 if self._machine.is_gpu or cell.n <= 128 else 2
         if known := self._last_seconds_per_element.get((peer.name, cell.op, cell.type)):
-            return min(count, max(16, int(longest / known / cell.n**2)))
-        members = 64
+            return min(count, max(fewest, int(longest / known / cell.n**2)))
+        members = 4 * fewest
         while members < count and (call := peer.prepare(cell, inputs, members)):
             call.seconds()
             if (seconds := call.seconds()) > longest / 8:
-                return min(count, max(16, int(members * longest / seconds)))
+                return min(count, max(fewest, int(members * longest / seconds)))
             members *= 32
         return count
 
