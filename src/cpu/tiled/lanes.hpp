@@ -3,16 +3,31 @@
 /// Single elements of runs. A run is rewritten whole, because a load that follows a narrower store
 /// waits until that reaches the cache.
 
+#include <algorithm>
+#include <array>
+
 #include "cpu/run.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
 /// For each lane of a run, the number of its element.
-template <class T, class V = Pack<RealOf<T>>>
+template <class T, class V>
 MANYMAT_INLINE V element_numbers() {
   return []<int... Lane>(std::integer_sequence<int, Lane...>) MANYMAT_INLINE_LAMBDA {
     return V{static_cast<LaneOf<V>>(is_complex<T> ? Lane / 2 : Lane)...};
   }(lanes_of<V>);
+}
+
+/// All bits of a run's elements from `first` on, which is at most their number.
+template <class T>
+MANYMAT_INLINE auto mask_from(int first) {
+  // From memory, because GCC 12 fails on a select between 64-bit lanes once its mask is constant.
+  alignas(pack_bytes) static constexpr auto step = [] {
+    std::array<signed char, 2 * pack_bytes> bytes{};
+    std::fill(bytes.begin() + pack_bytes, bytes.end(), -1);
+    return bytes;
+  }();
+  return load_unaligned<IndexOf<Pack<RealOf<T>>>>(step.data() + pack_bytes - first * sizeof(T));
 }
 
 /// One place in lines that start on whole runs.
@@ -21,29 +36,29 @@ class ElementPlace {
  public:
   explicit ElementPlace(unsigned index)
       : start_(index - index % Run<T>::elements),
-        is_chosen_(element_numbers<T>() == splat<V>(index % Run<T>::elements)) {}
+        chosen_(mask_from<T>(index - start_) ^ mask_from<T>(index - start_ + 1)) {}
 
   MANYMAT_INLINE void set(T* line, T value) const {
-    store_unaligned(line + start_,
-                    select(is_chosen_, repeated(value).first, load_unaligned<V>(line + start_)));
+    const Bits others = load_unaligned<Bits>(line + start_) & ~chosen_;
+    store_unaligned(line + start_, others | ((Bits)repeated(value).first & chosen_));
   }
 
   MANYMAT_INLINE void set_to_nan(T* line) const {
-    store_unaligned(line + start_, load_unaligned<IndexOf<V>>(line + start_) | is_chosen_);
+    store_unaligned(line + start_, load_unaligned<Bits>(line + start_) | chosen_);
   }
 
  private:
-  using V = Pack<RealOf<T>>;
+  using Bits = IndexOf<Pack<RealOf<T>>>;
 
   unsigned start_;
-  IndexOf<V> is_chosen_;
+  Bits chosen_;
 };
 
 /// Zeroes the elements of one run that come before element `end`.
 template <class T>
 MANYMAT_INLINE void clear_before(T* run, int end) {
-  using V = Pack<RealOf<T>>;
-  store_unaligned(run, select(element_numbers<T>() < splat<V>(end), V{}, load_unaligned<V>(run)));
+  const auto kept = mask_from<T>(std::clamp(end, 0, Run<T>::elements));
+  store_unaligned(run, load_unaligned<std::remove_const_t<decltype(kept)>>(run) & kept);
 }
 
 /// Combines the lanes whose numbers agree below the bit `Distance`, and gives each the result.
