@@ -67,8 +67,8 @@ def run(label: str, *data: torch.Tensor) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--series", type=int, default=20_000)
     device = "cuda" if torch.cuda.is_available() else "cpu"
+    parser.add_argument("--series", type=int, default=20_000 if device == "cpu" else 200_000)
     data = simulate(parser.parse_args().series, device)
     before = run("before", *data)
     manymat.torch.enable()

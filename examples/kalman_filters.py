@@ -82,7 +82,8 @@ def run(label: str, models: Model, readings: jax.Array, truth: jax.Array) -> flo
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--targets", type=int, default=20_000)
+    is_cpu = jax.default_backend() == "cpu"
+    parser.add_argument("--targets", type=int, default=20_000 if is_cpu else 200_000)
     jax.config.update("jax_default_matmul_precision", "highest")
     data = simulate(parser.parse_args().targets)
     before = run("before", *data)

@@ -60,11 +60,17 @@ bool cpu_wins(const Case& call) {
   return call.count >= 8 * threads || few_members_win(call);
 }
 
+bool gpu_product_wins(const Case& product) {
+  const std::int64_t longest = std::max(product.side(), product.vectors);
+  if (product.count < 4096) return false;
+  if (product.is_torch) return longest <= (product.type == DataType::complex128 ? 12 : 16);
+  // XLA fuses the smallest products into their neighbours, and in single precision does it well.
+  const bool is_single = !product.is_complex() && product.type != DataType::float64;
+  return longest <= (product.is_complex() ? 16 : 12) && product.shortest() >= (is_single ? 4 : 2);
+}
+
 bool gpu_wins(const Case& call) {
-  const std::int64_t longest = std::max(call.side(), call.vectors);
-  if (call.op == "matmul") {
-    return longest <= 16 && call.count >= 4096 && (call.is_torch || call.shortest() >= 4);
-  }
+  if (call.op == "matmul") return gpu_product_wins(call);
   return call.side() <= 512;
 }
 

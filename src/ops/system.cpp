@@ -22,31 +22,37 @@ bool prefers_vendor(DataType type, const Context& context) {
   });
 }
 
-/// Whether a block of the card keeps a medium member from its elimination to the result.
-bool is_held_system(Goal goal, DataType type, std::int64_t n, std::int64_t columns,
-                    const Context& context) {
-  if (goal == Goal::positive_solution || (goal == Goal::solution && columns > few_right_hand_sides))
-    return false;
-  const Architecture* const card =
-      find_architecture(find_place(context).card->description.architecture);
-  return card != nullptr &&
-         held_slots({n, n, static_cast<int>(size_of(type)), goal == Goal::inverse}, card->wave_size,
-                    card->shared_kibibytes << 10) > 0;
-}
-
-bool is_fused(Goal goal, DataType type, std::int64_t n, std::int64_t columns,
-              const Context& context) {
+bool is_fused(DataType type, std::int64_t n, std::int64_t columns, const Context& context) {
   if (n == 0) return false;
   // Threads share more right-hand sides than these, which takes a kernel of their own.
   if (context.device.kind == DeviceKind::cpu) return columns <= std::max<std::int64_t>(2 * n, 16);
-  const bool fits = n <= largest_resident_size ? is_resident_system(n, columns)
-                                               : is_held_system(goal, type, n, columns, context);
-  return fits && !prefers_vendor(type, context);
+  return is_resident_system(n, columns) && !prefers_vendor(type, context);
 }
 
-bool is_fused_solve(Goal goal, const ConstView& a, const ConstView& x, const Context& context) {
-  return is_fused(goal, a.type, square_order("a", a), matrix_shape("x", x).columns, context) &&
-         count_members(without_repeats(a)) >= count_members(x);
+bool has_own_matrices(const ConstView& a, const ConstView& x) {
+  return count_members(without_repeats(a)) >= count_members(x);
+}
+
+bool is_fused_solve(const ConstView& a, const ConstView& x, const Context& context) {
+  return is_fused(a.type, square_order("a", a), matrix_shape("x", x).columns, context) &&
+         has_own_matrices(a, x);
+}
+
+/// Whether a block of this card keeps a medium member from its elimination to the result.
+/// Workspaces are sized as if none did, so that they suit every card.
+bool is_held(const SystemProblem& problem, DataType type, const Context& context) {
+  const int n = problem.a.rows;
+  const bool inverts = problem.goal == Goal::inverse;
+  if (context.device.kind == DeviceKind::cpu || n <= largest_resident_size ||
+      problem.goal == Goal::positive_solution ||
+      (!inverts && problem.right_hand_sides() > few_right_hand_sides)) {
+    return false;
+  }
+  const Architecture* const card =
+      find_architecture(find_place(context).card->description.architecture);
+  return card != nullptr && !prefers_vendor(type, context) &&
+         held_slots({n, n, static_cast<int>(size_of(type)), inverts}, card->wave_size,
+                    card->shared_kibibytes << 10) > 0;
 }
 
 /// Zero for a call that would fail, which then says why.
@@ -76,7 +82,7 @@ void find_determinant(const ConstView& a, const View& result, const View& logari
   fused.goal = Goal::determinant;
   call.input(fused.a, "a", a, {n, n});
   add_determinant(call, fused, result, logarithm);
-  if (is_fused(fused.goal, a.type, n, 0, context)) return call.run(fused);
+  if (is_fused(a.type, n, 0, context) || is_held(fused, a.type, context)) return call.run(fused);
 
   call.require_type(false);
   FactorStore(a, Structure::general, context).for_each_chunk([&](const FactorChunk& chunk) {
@@ -126,7 +132,9 @@ void steps::solve(const ConstView& a, const ConstView& b, const View& x, const V
   call.info(problem.info, info);
   call.require_type(false);
   if (count_members(x) == 0) return;
-  if (is_fused_solve(problem.goal, a, x, context)) return call.run(problem);
+  if (is_fused_solve(a, x, context) ||
+      (has_own_matrices(a, x) && is_held(problem, a.type, context)))
+    return call.run(problem);
 
   FactorStore(a, structure, context).for_each_chunk([&](const FactorChunk& chunk) {
     const ConstView right = chunk.part_of(b, 2);
@@ -155,7 +163,8 @@ Status inv(const ConstView& a, const View& inverse, const View& info, const Cont
     call.input(problem.a, "a", a, {n, n});
     call.output(problem.x, "inverse", inverse, {n, n}, &problem.a);
     call.info(problem.info, info);
-    if (is_fused(problem.goal, a.type, n, n, context)) return call.run(problem);
+    if (is_fused(a.type, n, n, context) || is_held(problem, a.type, context))
+      return call.run(problem);
 
     call.require_type(false);
     FactorStore(a, Structure::general, context).for_each_chunk([&](const FactorChunk& chunk) {
@@ -181,15 +190,12 @@ Status slogdet(const ConstView& a, const View& sign, const View& logarithm,
 }
 
 std::size_t solve_workspace_bytes(const ConstView& a, const ConstView& x, const Context& context) {
-  // The structure is not known here, and this one is fused least often.
-  return workspace_unless([&] { return is_fused_solve(Goal::positive_solution, a, x, context); }, a,
-                          context);
+  return workspace_unless([&] { return is_fused_solve(a, x, context); }, a, context);
 }
 
 std::size_t inv_workspace_bytes(const ConstView& a, const Context& context) {
-  return workspace_unless(
-      [&] { return is_fused(Goal::determinant, a.type, square_order("a", a), 0, context); }, a,
-      context);
+  return workspace_unless([&] { return is_fused(a.type, square_order("a", a), 0, context); }, a,
+                          context);
 }
 
 }  // namespace manymat

@@ -28,6 +28,9 @@ class Program(ABC):
         """What prepared work has to run in."""
         return nullcontext()
 
+    def most_members(self, op: str) -> int:
+        return 1_000_000
+
     @abstractmethod
     def wait(self, results: Any) -> None: ...
 
@@ -118,6 +121,10 @@ class PyTorch(Program):
 
     def running(self, is_enabled: bool, force: bool) -> AbstractContextManager[object]:
         return self.hooks.enable(force=force) if is_enabled else nullcontext()
+
+    def most_members(self, op: str) -> int:
+        # On a GPU, stock forms one Q at a time, at 40 microseconds each.
+        return 10_000 if self._is_gpu and op == "qr" else super().most_members(op)
 
     def wait(self, results: Any) -> None:
         if self._is_gpu:

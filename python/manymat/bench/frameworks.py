@@ -107,7 +107,9 @@ def time_frameworks(machine: Machine, arguments: argparse.Namespace, sizes: Sequ
             ops = [op for op in arguments.ops if op in program.ops]
             for op, type_name, n in itertools.product(ops, arguments.types, sizes):
                 filling = machine.batch_bytes // (n * n * np.dtype(type_name).itemsize)
-                for count in arguments.members or [max(10_000, min(filling, 1_000_000))]:
+                for count in arguments.members or [
+                    max(10_000, min(filling, program.most_members(op)))
+                ]:
                     inputs = [
                         program.repeated(each, count) for each in _inputs(op, type_name, n, count)
                     ]

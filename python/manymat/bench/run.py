@@ -57,6 +57,11 @@ class Timer:
     def _affordable(self, peer: Peer, cell: Cell, inputs: Sequence[Any]) -> int:
         """How many members the peer gets, judged by the last size or by growing trials."""
         count, longest = len(inputs[0]), self._machine.longest_run
+        if self._machine.is_gpu and cell.n > 32:
+            # Fewer such members would leave the card idle. Only a peer that loops must have them.
+            if peer.name.startswith("cuBLAS"):
+                return count
+            longest *= 10
         # On a CPU, a few large members already take longer than that.
         fewest = 16 if self._machine.is_gpu or cell.n <= 128 else 2
         if known := self._last_seconds_per_element.get((peer.name, cell.op, cell.type)):
