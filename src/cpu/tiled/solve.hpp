@@ -107,7 +107,8 @@ class TiledSolve {
     if (member.to_next == 0) return {};
     // Two sweeps over one triangle share its lines.
     if (Offset{sizeof(T)} * n_ * n_ <= most_member_bytes) {
-      return {member.to_next, steps_.is_mirrored && upper ? 1 : 0, steps_.is_mirrored ? 2 : 1};
+      return {member.to_next + (steps_.is_mirrored && upper ? line_stride_of(member.a) : 0),
+              steps_.is_mirrored};
     }
     // A larger member would push its successor out of the cache, and fetches its own next lines.
     return {upper && steps_.is_mirrored

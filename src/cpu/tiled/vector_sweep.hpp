@@ -18,12 +18,60 @@ Offset line_stride_of(Matrix<T> a) {
   return a.column_stride == 1 ? a.row_stride : a.column_stride;
 }
 
-/// What a sweep fetches as it passes each block: some of the lines of the one `distance` elements
-/// further on.
+/// What a sweep fetches as it passes each block: the one `distance` elements further on.
 struct Lookahead {
   Offset distance = 0;
-  int first_line = 0, line_step = 1;
+  bool takes_half = false;  ///< Every other line.
+
+  template <class T>
+  MANYMAT_INLINE void fetch(const T* block, Offset line_stride) const {
+    if (distance == 0) return;
+    MANYMAT_UNROLL
+    for (int k = 0; k < Square<T>::side; k += 2) {
+      prefetch_to_second_level(block + distance + k * line_stride);
+    }
+    if (takes_half) return;
+    MANYMAT_UNROLL
+    for (int k = 1; k < Square<T>::side; k += 2) {
+      prefetch_to_second_level(block + distance + k * line_stride);
+    }
+  }
 };
+
+/// The square, whose lines are its columns, times x.
+template <class T>
+MANYMAT_INLINE Run<T> multiplied(const Square<T>& square, const T* x) {
+  using V = Pack<RealOf<T>>;
+  // Two sums halve the wait: of even and odd terms, or of x's real and imaginary parts.
+  V sums[2] = {};
+  MANYMAT_UNROLL
+  for (int k = 0; k < Square<T>::side; ++k) {
+    V& sum = sums[is_complex<T> ? 0 : k % 2];
+    sum = add_product(sum, splat<V>(real_part(x[k])), square.lines[k]);
+    if constexpr (is_complex<T>) sums[1] = add_product(sums[1], splat<V>(x[k].im), square.lines[k]);
+  }
+  if constexpr (is_complex<T>) sums[1] = times_i(sums[1]);
+  return {sums[0] + sums[1], {}};
+}
+
+/// sums += a x, for `count` blocks along the lines of a from element (i, j), `step` elements apart.
+/// Both layouts add the same terms in the same order.
+template <bool ByRows, class T>
+MANYMAT_INLINE void add_blocks(Matrix<T> a, const T* x, T* sums, int n, int i, int j, int count,
+                               Offset step, Lookahead ahead) {
+  constexpr int side = Square<T>::side;
+  const Offset line_stride = line_stride_of(a);
+  const int lines = smaller(side, n - (ByRows ? i : j));
+  const T* const first_line = ByRows ? a.address(i, 0) : a.address(0, j);
+  for (Offset place = ByRows ? j : i; count > 0; --count, place += step) {
+    ahead.fetch(first_line + place, line_stride);
+    Square<T> square;
+    square.load(first_line + place, line_stride, lines, smaller<Offset>(side, n - place));
+    if constexpr (ByRows) square.transpose();
+    const Runs<T> total{sums + (ByRows ? i : place), 0};
+    total.set(0, 0, total(0, 0) + multiplied(square, x + (ByRows ? place : j)));
+  }
+}
 
 /// x = L^-1 x or U^-1 x, for a matrix with a stride of one. `x` is zero to the end of its last run,
 /// `sums` is as long, and the `divisors` are in the order of the sweep.
@@ -35,46 +83,22 @@ template <class T>
   const Matrix<T> a = triangle;
   const int blocks = Tiling<T>::runs(n);
   const bool by_rows = a.column_stride == 1;
-  const Runs<T> totals{sums, 0};
-  for (int block = 0; block < blocks; ++block) totals.set(0, block, Run<T>{});
+  Runs<T>{sums, side}.fill_column(0, blocks);
 
-  const auto block_at = [&](int step) { return upper ? blocks - 1 - step : step; };
-  const auto size_of_block = [&](int block) { return smaller(side, n - block * side); };
-  const Offset line_stride = line_stride_of(a);
-  const auto fetch = [&](const T* block) MANYMAT_INLINE_LAMBDA {
-    if (ahead.distance == 0) return;
-    for (int k = ahead.first_line; k < side; k += ahead.line_step) {
-      prefetch_to_second_level(block + ahead.distance + k * line_stride);
-    }
-  };
-  // Both layouts add the same terms in the same order.
-  const auto add_block = [&](int i, int j) MANYMAT_INLINE_LAMBDA {
-    Square<T> square;
-    fetch(a.address(i * side, j * side));
-    square.load(a.address(i * side, j * side), line_stride, size_of_block(by_rows ? i : j),
-                size_of_block(by_rows ? j : i));
-    if (by_rows) square.transpose();
-    Run<T> halves[2] = {Run<T>{}, Run<T>{}};
-    MANYMAT_UNROLL
-    for (int k = 0; k < side; ++k) {
-      halves[k % 2] = add_product(halves[k % 2], x[j * side + k], Run<T>{square.lines[k], {}});
-    }
-    totals.set(0, i, totals(0, i) + (halves[0] + halves[1]));
-  };
-  for (int step = 0; step < blocks; ++step) {
-    const int block = block_at(step);
-    const int size = size_of_block(block);
-    // A block of rows meets all that is solved. A block of columns, solved last, meets the rest.
-    for (int other = by_rows ? 0 : step; step > 0 && other < (by_rows ? step : blocks); ++other) {
-      traffic.pace(4 * side);
-      add_block(block_at(by_rows ? step : other), block_at(by_rows ? other : step - 1));
-    }
-    Matrix<T> corner = a.from(block * side, block * side);
-    fetch(corner.data);
+  const int start = upper ? (blocks - 1) * side : 0;
+  const int step = upper ? -side : side;
+  for (int done = 0, first = start; done < blocks; ++done, first += step) {
+    const int size = smaller(side, n - first);
+    traffic.pace(2 * side * blocks);
+    // A block of rows meets all that is solved before it, and one of columns all that comes after.
+    if (by_rows) add_blocks<true>(a, x, sums, n, first, start, done, step, ahead);
+
+    Matrix<T> corner = a.from(first, first);
+    Matrix<T> part{x + first, 1, 0};
+    ahead.fetch(corner.data, line_stride_of(a));
     // A line that is not aligned reaches into one more line of the cache.
-    if (by_rows != upper) fetch(corner.data + side);
-    Matrix<T> part{x + block * side, 1, 0};
-    for (int k = 0; k < size; ++k) part.data[k] = part.data[k] - sums[block * side + k];
+    if (by_rows != upper) ahead.fetch(corner.data + side, line_stride_of(a));
+    for (int k = first; k < first + size; ++k) x[k] = x[k] - sums[k];
     if (upper) {
       corner = backwards(corner, size, size);
       part = backwards(part, size, 1);
@@ -82,6 +106,10 @@ template <class T>
     solve_row_blocks<std::min(side, Tiling<T>::height), 1>(traffic, corner, part, 0, size,
                                                            divisors);
     if (divisors != nullptr) divisors += size;
+
+    if (!by_rows) {
+      add_blocks<false>(a, x, sums, n, first + step, first, blocks - 1 - done, step, ahead);
+    }
   }
 }
 
