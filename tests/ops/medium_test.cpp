@@ -323,7 +323,10 @@ TEST_P(Medium, NeitherLayoutNorNeighboursChangeACpuResult) {
       for (const auto& [input, output] : {std::pair{Layout::negated_adjoint, Layout::row_major},
                                           {Layout::conjugated, Layout::reversed},
                                           {Layout::spread, Layout::pointers}}) {
-        expect_identical(op.run({target, type, input, output}, lone), expected);
+        const Results got = op.run({target, type, input, output}, lone);
+        // A lone vector's sums run along the lines of its matrix.
+        const bool is_turned = columns == 1 && input == Layout::negated_adjoint;
+        is_turned ? expect_alike(type, got, expected) : expect_identical(got, expected);
       }
     }
   }

@@ -15,21 +15,30 @@ InputMatrix<T> as_input(Matrix<T> a) {
 /// A square of as many lines as a run has elements.
 template <class T>
 struct Square {
+  using V = Pack<RealOf<T>>;
   static constexpr int side = Run<T>::elements;
+  static constexpr int parts = is_complex<T> ? 2 : 1;
 
-  Pack<RealOf<T>> lines[side];
+  V lines[side];
 
-  /// Zero past `count` lines of `length` elements.
-  MANYMAT_INLINE void load(const T* from, Offset stride, int count, int length) {
-    const RowRuns<T, pack_bytes> source{{const_cast<T*>(from), stride, {}},
-                                        RunCount<T>(length).last};
+  /// Calls `visit(k, line)` for each line, which is zero past `count` lines of `length` elements.
+  template <class Visit>
+  MANYMAT_INLINE static void read(const T* from, Offset stride, int count, int length,
+                                  Visit visit) {
     if (count == side && length == side) [[likely]] {
       MANYMAT_UNROLL
-      for (int k = 0; k < side; ++k) lines[k] = load_unaligned<Pack<RealOf<T>>>(from + k * stride);
+      for (int k = 0; k < side; ++k) visit(k, load_unaligned<V>(from + k * stride));
     } else {
+      const RowRuns<T, pack_bytes> source{{const_cast<T*>(from), stride, {}},
+                                          RunCount<T>(length).last};
       MANYMAT_UNROLL
-      for (int k = 0; k < side; ++k) lines[k] = k < count ? source(k, 0).first : Pack<RealOf<T>>{};
+      for (int k = 0; k < side; ++k) visit(k, k < count ? source(k, 0).first : V{});
     }
+  }
+
+  MANYMAT_INLINE void load(const T* from, Offset stride, int count, int length) {
+    read(from, stride, count, length,
+         [&](int k, V line) MANYMAT_INLINE_LAMBDA { lines[k] = line; });
   }
 
   MANYMAT_INLINE void store(T* to, Offset stride, int count, int length) const {
@@ -45,7 +54,22 @@ struct Square {
     }
   }
 
-  MANYMAT_INLINE void transpose() { transpose_blocks<sizeof(T) / sizeof(RealOf<T>)>(lines); }
+  MANYMAT_INLINE void transpose() { transpose_blocks<parts>(lines); }
+
+  /// The sum of each line: a transposition that adds as it goes, and so halves at each step.
+  template <int Distance = side / 2>
+  MANYMAT_INLINE Run<T> line_totals() {
+    if constexpr (Distance == 0) {
+      return {lines[0], {}};
+    } else {
+      MANYMAT_UNROLL
+      for (int k = 0; k < Distance; ++k) {
+        exchange_blocks<Distance * parts>(lines[k], lines[k + Distance], lanes_of<V>);
+        lines[k] += lines[k + Distance];
+      }
+      return line_totals<Distance / 2>();
+    }
+  }
 };
 
 /// to(i, :) = `run_at(i, j, load)` for each run, where `load(address)` stays inside the row.

@@ -61,6 +61,14 @@ MANYMAT_INLINE void clear_before(T* run, int end) {
   store_unaligned(run, load_unaligned<std::remove_const_t<decltype(kept)>>(run) & kept);
 }
 
+/// Each complex element's real part, or for `Part` 1 its imaginary part, in both of its lanes.
+template <int Part, class V>
+MANYMAT_INLINE V part_in_both_lanes(V x) {
+  return [&]<int... Lane>(std::integer_sequence<int, Lane...>) MANYMAT_INLINE_LAMBDA {
+    return __builtin_shufflevector(x, x, (Lane / 2 * 2 + Part)...);
+  }(lanes_of<V>);
+}
+
 /// Combines the lanes whose numbers agree below the bit `Distance`, and gives each the result.
 template <int Distance = 1, class V, class Combine>
 MANYMAT_INLINE V across_lanes(V x, Combine combine) {

@@ -1,7 +1,7 @@
 #pragma once
 
 /// The CPU's way with larger matrices: one member at a time, in tiles of runs. Every layout is
-/// copied to the same scratch, so a member's bits do not depend on its layout.
+/// copied to the same scratch, so that one kernel serves all.
 
 #include <numeric>
 

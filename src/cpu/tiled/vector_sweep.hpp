@@ -1,8 +1,10 @@
 #pragma once
 
 /// Substitution for one vector, which reads a triangle once, where it is and along its lines.
+/// Rows and columns therefore round differently.
 
 #include "cpu/tiled/copy.hpp"
+#include "cpu/tiled/lanes.hpp"
 #include "cpu/tiled/products.hpp"
 
 namespace manymat::MANYMAT_TARGET {
@@ -38,40 +40,64 @@ struct Lookahead {
   }
 };
 
-/// The square, whose lines are its columns, times x.
+/// Blocks of a that share their lines: `count` of them, `step` apart from `place` in each line.
 template <class T>
-MANYMAT_INLINE Run<T> multiplied(const Square<T>& square, const T* x) {
+struct BlockLine {
+  static constexpr int side = Square<T>::side;
   using V = Pack<RealOf<T>>;
-  // Two sums halve the wait: of even and odd terms, or of x's real and imaginary parts.
-  V sums[2] = {};
-  MANYMAT_UNROLL
-  for (int k = 0; k < Square<T>::side; ++k) {
-    V& sum = sums[is_complex<T> ? 0 : k % 2];
-    sum = add_product(sum, splat<V>(real_part(x[k])), square.lines[k]);
-    if constexpr (is_complex<T>) sums[1] = add_product(sums[1], splat<V>(x[k].im), square.lines[k]);
-  }
-  if constexpr (is_complex<T>) sums[1] = times_i(sums[1]);
-  return {sums[0] + sums[1], {}};
-}
 
-/// sums += a x, for `count` blocks along the lines of a from element (i, j), `step` elements apart.
-/// Both layouts add the same terms in the same order.
-template <bool ByRows, class T>
-MANYMAT_INLINE void add_blocks(Matrix<T> a, const T* x, T* sums, int n, int i, int j, int count,
-                               Offset step, Lookahead ahead) {
-  constexpr int side = Square<T>::side;
-  const Offset line_stride = line_stride_of(a);
-  const int lines = smaller(side, n - (ByRows ? i : j));
-  const T* const first_line = ByRows ? a.address(i, 0) : a.address(0, j);
-  for (Offset place = ByRows ? j : i; count > 0; --count, place += step) {
-    ahead.fetch(first_line + place, line_stride);
-    Square<T> square;
-    square.load(first_line + place, line_stride, lines, smaller<Offset>(side, n - place));
-    if constexpr (ByRows) square.transpose();
-    const Runs<T> total{sums + (ByRows ? i : place), 0};
-    total.set(0, 0, total(0, 0) + multiplied(square, x + (ByRows ? place : j)));
+  const T* first_line;
+  Offset line_stride;
+  int lines, n;
+  int place, step, count;
+  Lookahead ahead;
+
+  /// Where the lines are rows: their products with x.
+  MANYMAT_INLINE Run<T> times(const T* x) {
+    // The sums with x's imaginary parts are turned once, at the end.
+    Square<T> sums{};
+    Square<T> turned{};
+    for (; count > 0; --count, place += step) {
+      V factors[2] = {load_unaligned<V>(x + place)};
+      if constexpr (is_complex<T>) {
+        factors[1] = part_in_both_lanes<1>(factors[0]);
+        factors[0] = part_in_both_lanes<0>(factors[0]);
+      }
+      for_each_line([&](int k, V line) MANYMAT_INLINE_LAMBDA {
+        sums.lines[k] = add_product(sums.lines[k], line, factors[0]);
+        if constexpr (is_complex<T>)
+          turned.lines[k] = add_product(turned.lines[k], line, factors[1]);
+      });
+    }
+    if constexpr (is_complex<T>) {
+      MANYMAT_UNROLL
+      for (int k = 0; k < side; ++k) sums.lines[k] += times_i(turned.lines[k]);
+    }
+    return sums.line_totals();
   }
-}
+
+  /// Where the lines are columns: totals += their multiples by x.
+  MANYMAT_INLINE void add_multiples(const T* x, T* totals) {
+    for (; count > 0; --count, place += step) {
+      // Two sums halve the wait: of even and odd terms, or of x's real and imaginary parts.
+      V sums[2] = {};
+      for_each_line([&](int k, V line) MANYMAT_INLINE_LAMBDA {
+        V& sum = sums[is_complex<T> ? 0 : k % 2];
+        sum = add_product(sum, splat<V>(real_part(x[k])), line);
+        if constexpr (is_complex<T>) sums[1] = add_product(sums[1], splat<V>(x[k].im), line);
+      });
+      if constexpr (is_complex<T>) sums[1] = times_i(sums[1]);
+      store_unaligned(totals + place, load_unaligned<V>(totals + place) + (sums[0] + sums[1]));
+    }
+  }
+
+ private:
+  template <class Visit>
+  MANYMAT_INLINE void for_each_line(Visit visit) const {
+    ahead.fetch(first_line + place, line_stride);
+    Square<T>::read(first_line + place, line_stride, lines, smaller(side, n - place), visit);
+  }
+};
 
 /// x = L^-1 x or U^-1 x, for a matrix with a stride of one. `x` is zero to the end of its last run,
 /// `sums` is as long, and the `divisors` are in the order of the sweep.
@@ -91,7 +117,11 @@ template <class T>
     const int size = smaller(side, n - first);
     traffic.pace(2 * side * blocks);
     // A block of rows meets all that is solved before it, and one of columns all that comes after.
-    if (by_rows) add_blocks<true>(a, x, sums, n, first, start, done, step, ahead);
+    const auto blocks_from = [&](int place, int count) {
+      const Offset stride = line_stride_of(a);
+      return BlockLine<T>{a.data + first * stride, stride, size, n, place, step, count, ahead};
+    };
+    if (by_rows && done > 0) store_unaligned(sums + first, blocks_from(start, done).times(x).first);
 
     Matrix<T> corner = a.from(first, first);
     Matrix<T> part{x + first, 1, 0};
@@ -107,9 +137,7 @@ template <class T>
                                                            divisors);
     if (divisors != nullptr) divisors += size;
 
-    if (!by_rows) {
-      add_blocks<false>(a, x, sums, n, first + step, first, blocks - 1 - done, step, ahead);
-    }
+    if (!by_rows) blocks_from(first + step, blocks - 1 - done).add_multiples(x + first, sums);
   }
 }
 
