@@ -71,7 +71,8 @@ bool gpu_product_wins(const Case& product) {
 
 bool gpu_wins(const Case& call) {
   if (call.op == "matmul") return gpu_product_wins(call);
-  return call.side() <= 512;
+  // A member has one block, and the vendors spread a lone large one over the card.
+  return call.side() <= (call.count >= 4 ? 512 : 128);
 }
 
 }  // namespace

@@ -273,6 +273,17 @@ MANYMAT_KERNEL_CODE T* stepped(T* place, int count, Stride bytes) {
   return reinterpret_cast<T*>(reinterpret_cast<char*>(place) + std::int64_t{count} * bytes);
 }
 
+/// a ^ b, which nvcc does not take for a negation. Its assembler, in CUDA 13.0, can negate a
+/// spilled operand of the matrix units twice.
+MANYMAT_KERNEL_CODE std::uint32_t opaque_xor(std::uint32_t a, std::uint32_t b) {
+#ifdef __CUDA_ARCH__
+  asm("xor.b32 %0, %0, %1;" : "+r"(a) : "r"(b));
+  return a;
+#else
+  return a ^ b;
+#endif
+}
+
 template <class T>
 MANYMAT_KERNEL_CODE T* in_device_memory(T* place) {
 #ifdef __CUDA_ARCH__

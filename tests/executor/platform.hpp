@@ -64,6 +64,7 @@ T shuffle(T value, int lane, int width, Place place = Place::current()) {
 }
 
 inline int wave_uniform(int value) { return value; }
+inline std::uint32_t opaque_xor(std::uint32_t a, std::uint32_t b) { return a ^ b; }
 
 template <class T, class Stride>
 T* stepped(T* place, int count, Stride bytes) {

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -14,7 +15,7 @@ import manymat
 from manymat.bench.cells import Cell
 from manymat.bench.machine import Machine
 
-_LARGEST_TUNED_SIZE = 32
+_SIZE_RANGES = ((1, 32), (33, 128), (129, 512))
 
 
 @dataclass
@@ -84,11 +85,14 @@ def _cells_table(measurements: Sequence[Measurement]) -> Table:
 
 
 def _summary_table(measurements: Sequence[Measurement]) -> Table:
-    columns = ("op", "cells won", "/ floor", "over best peer", "worst", "from Python")
-    table = Table(*columns, title=f"Geometric means, n <= {_LARGEST_TUNED_SIZE}", box=None)
-    for op, group in _by_op([x for x in measurements if x.cell.n <= _LARGEST_TUNED_SIZE]).items():
+    columns = ("op", "n", "cells won", "/ floor", "over best peer", "worst", "from Python")
+    table = Table(*columns, title="Geometric means", box=None)
+    for (op, cells), (least, most) in product(_by_op(measurements).items(), _SIZE_RANGES):
+        if not (group := [each for each in cells if least <= each.cell.n <= most]):
+            continue
         table.add_row(
             op,
+            f"{least}-{most}",
             f"{sum(each.is_won for each in group)} of {len(group)}",
             _times(_mean(each.ours / each.floor for each in group)),
             _times(_mean(each.speedup for each in group)),

@@ -9,6 +9,7 @@
 /// which is how both makers' FP64 matrix units take them.
 
 #include "algorithms/tile.hpp"
+#include "gpu/tiled/views.hpp"
 #include "gpu/wave.hpp"
 
 namespace manymat::MANYMAT_TARGET {
@@ -66,7 +67,7 @@ struct Atom {
         multiply_on_matrix_units(re, {real_part(a[i]), real_part(a[i + 1])}, real_part(right));
         if constexpr (is_complex<V>) {
           multiply_on_matrix_units(im, {a[i].re, a[i + 1].re}, right.im);
-          multiply_on_matrix_units(re, {a[i].im, a[i + 1].im}, -right.im);
+          multiply_on_matrix_units(re, {a[i].im, a[i + 1].im}, flipped(right.im));
           multiply_on_matrix_units(im, {a[i].im, a[i + 1].im}, right.re);
         }
         Tile<V, 2, across>::for_each([&](int r, int c) MANYMAT_INLINE_LAMBDA {

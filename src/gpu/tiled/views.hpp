@@ -21,11 +21,20 @@ bool has_short_strides(std::initializer_list<const Operand*> operands) {
   });
 }
 
-template <class Real>
-MANYMAT_KERNEL_CODE Real with_flipped_sign(Real x, std::uint32_t sign_bit) {
-  using Bits = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
-  return __builtin_bit_cast(Real,
-                            __builtin_bit_cast(Bits, x) ^ Bits{sign_bit} << (8 * sizeof x - 32));
+inline constexpr std::uint32_t sign_bit = 1U << 31;
+
+/// Flips the sign of each part whose argument is `sign_bit`. Operands of the matrix units must get
+/// their signs here; see `opaque_xor`.
+template <class V>
+MANYMAT_KERNEL_CODE V flipped(V x, std::uint32_t real_sign = sign_bit,
+                              std::uint32_t imaginary_sign = sign_bit) {
+  if constexpr (is_complex<V>) {
+    return {flipped(x.re, real_sign), flipped(x.im, imaginary_sign)};
+  } else {
+    auto words = __builtin_bit_cast(Word<sizeof x>, x);
+    words.parts[sizeof x / 4 - 1] = opaque_xor(words.parts[sizeof x / 4 - 1], real_sign);
+    return __builtin_bit_cast(V, words);
+  }
 }
 
 /// Every tiled kernel's shared memory starts with a team's, and with the sink of `prefetch`.
@@ -37,8 +46,6 @@ inline constexpr int prefetch_bytes = 32;
 /// A matrix in device memory. Lazy signs are applied as it is read.
 template <class T, class Stride = int>
 struct DeviceView {
-  static constexpr std::uint32_t sign_bit = 1U << 31;
-
   T* data;
   Stride row_bytes, column_bytes;
   std::uint32_t real_sign = 0, imaginary_sign = 0;
@@ -81,8 +88,7 @@ struct DeviceView {
   }
   [[nodiscard]] MANYMAT_KERNEL_CODE T raw() const { return *in_device_memory(data); }
   [[nodiscard]] MANYMAT_KERNEL_CODE T finished(T x) const {
-    return from_parts<T>(with_flipped_sign(real_part(x), real_sign),
-                         with_flipped_sign(imaginary_part(x), imaginary_sign));
+    return flipped(x, real_sign, imaginary_sign);
   }
   [[nodiscard]] MANYMAT_KERNEL_CODE T get() const { return finished(raw()); }
   MANYMAT_KERNEL_CODE void put(T x) const { *in_device_memory(data) = x; }

@@ -132,7 +132,7 @@ class WaveTile {
       }
       V below[b_count];
       MANYMAT_UNROLL
-      for (int j = 0; j < b_count; ++j) below[j] = -converted<V>(part.below[j]);
+      for (int j = 0; j < b_count; ++j) below[j] = flipped(converted<V>(part.below[j]));
       if (slot + 1 < used_slots()) Atom::multiply(at_, solved, below, slot + 1);
     });
   }
@@ -173,7 +173,8 @@ class WaveTile {
       for (int i = 0; i < Down; ++i) columns[i] = at_[i][slot];
       for_each_b([&](int j, int) MANYMAT_INLINE_LAMBDA {
         if ((j + 1) * Atom::groups() <= start + Atom::terms) return;
-        below[j] = -conjugate(Atom::from_lane(columns[j], Atom::b_column(), Atom::term()));
+        below[j] =
+            flipped(Atom::from_lane(columns[j], Atom::b_column(), Atom::term()), sign_bit, 0);
       });
       Atom::multiply(at_, columns, below, slot + 1);
     });
