@@ -1,5 +1,5 @@
-/// The CPU's limits are fitted to random shapes timed through each framework. The GPU's stay inside
-/// the range where direct calls win. `manymat bench --frameworks --force` times both sides of them.
+/// The CPU's limits are fitted to random shapes timed through each framework. The GPU's are
+/// fitted to square ones on an H100. `manymat bench --frameworks --force` times both sides of them.
 
 #include "stock.hpp"
 
