@@ -24,8 +24,8 @@ function(manymat_add_kernels library family namespace language)
     list(APPEND slow_ops cholesky lu qr)
   endif()
 
-  if(language STREQUAL "CUDA" AND DEFINED ENV{MANYMAT_CUDA_TYPES})
-    set(MANYMAT_TYPES $ENV{MANYMAT_CUDA_TYPES})
+  if(NOT language STREQUAL "CXX" AND DEFINED ENV{MANYMAT_${language}_TYPES})
+    set(MANYMAT_TYPES $ENV{MANYMAT_${language}_TYPES})
   endif()
 
   set(directory ${PROJECT_BINARY_DIR}/kernels/${namespace})

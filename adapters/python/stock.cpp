@@ -15,13 +15,17 @@ struct Case : Members {
   [[nodiscard]] std::int64_t side() const { return std::max(rows, columns); }
   [[nodiscard]] std::int64_t shortest() const { return std::min({rows, columns, vectors}); }
   [[nodiscard]] bool is_complex() const { return has_imaginary_part(type); }
-  [[nodiscard]] bool is_qr() const { return op == "qr" || op == "qr_raw"; }
 };
 
 bool cpu_product_wins(const Case& product) {
   const std::int64_t longest = std::max(product.side(), product.vectors);
   const bool is_dot = product.rows == 1 && product.vectors == 1;
-  if (longest > (product.is_torch ? 32 : 48) || product.count < 16 || is_dot) return false;
+  const bool is_large_complex = product.is_complex() && product.shortest() > 32;
+  if (longest > (product.is_torch   ? 32
+                 : is_large_complex ? 512
+                                    : 64) ||
+      product.count < 16 || is_dot)
+    return false;
   if (product.is_torch) {
     // PyTorch starts a product in a microsecond, and then spends this on each member.
     const auto terms = static_cast<double>(product.rows * product.columns * product.vectors);
@@ -46,18 +50,22 @@ bool few_members_win(const Case& call) {
 bool cpu_wins(const Case& call) {
   if (call.op == "permutation") return true;
   if (call.op == "matmul") return cpu_product_wins(call);
-  // Past these, interleaved members leave the cache, or LAPACK's blocked routines catch up.
-  const std::int64_t side = call.is_qr() && call.is_complex() ? 96 : 128;
-  if (call.side() > 2 * side || call.rows * call.columns > side * side) return false;
+  const std::int64_t shorter = std::min(call.rows, call.columns);
+  if (call.side() > 4096 || shorter > 1024) return false;
   if (call.rows == 1 && call.columns > 12) return false;
-  // MKL solves for one vector, or a great many, without copying.
-  if (call.is_torch && call.vectors > 256) return false;
-  if (call.is_torch && call.op == "solve_triangular" && call.vectors <= 2) {
-    if (call.side() > (call.vectors == 1 ? 18 : 96)) return false;
+  // MKL solves for a few vectors, or a great many, without copying.
+  if (call.is_torch && call.vectors > 256 && call.side() < 64) return false;
+  if (call.is_torch && call.op == "solve_triangular") {
+    if (call.vectors == 1 && call.side() > 18) return false;
+    if (call.vectors <= 4 && call.side() >= 64 && !call.is_complex()) return false;
   }
   // The framework spreads large members over its threads one by one.
   const int threads = call.side() > 32 ? get_num_threads() : 1;
-  return call.count >= 8 * threads || few_members_win(call);
+  // From this order, every op takes one member at a time too.
+  constexpr std::int64_t order = 112;
+  if (call.rows * call.columns >= order * order && 2 * shorter >= order)
+    return call.count >= threads;
+  return call.count >= (call.side() > 256 ? 16 : 8) * threads || few_members_win(call);
 }
 
 bool gpu_product_wins(const Case& product) {

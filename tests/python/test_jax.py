@@ -167,7 +167,7 @@ def test_large_batches_are_served_by_default_and_large_matrices_are_not():
     assert_as_stock(
         jax.vmap(model), *arguments, reaching=(*EVERY_OP, "inv", "slogdet", "matmul"), force=False
     )
-    large = jax.ShapeDtypeStruct((1, 600, 600), "float32")
+    large = jax.ShapeDtypeStruct((1, 1100, 1100), "float32")
     with mm.jax.enable():
         text = jax.jit(jax.vmap(jax.grad(model))).lower(large, large).as_text()
     assert set(re.findall(r"@manymat_(\w+)", text)) <= {"permutation"}

@@ -56,7 +56,7 @@ def test_large_batches_are_served_by_default_and_large_matrices_are_not(make):
     assert_as_stock(model, a, b, reaching=(*EVERY_OP, "solve", "det", "slogdet"), force=False)
     with mm.torch.enable():
         mm.reset_call_counts()
-        model(make(1, 600, 600, definite=True), make(1, 600, 600))
+        model(make(1, 1100, 1100, definite=True), make(1, 1100, 1100))
     assert mm.call_counts() == {}
 
 
