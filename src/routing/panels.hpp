@@ -49,6 +49,15 @@ bool run_in_panels(const Problem& whole, int width, std::initializer_list<Operan
   return true;
 }
 
+/// Whether each matrix serves several members. Unlike `is_shared`, this holds for every chunk of a
+/// call or for none, so a kernel that rounds differently can be chosen by it.
+inline bool is_broadcast(const Operand& operand, const Batch& batch) {
+  for (int axis = 0; axis < batch.rank; ++axis) {
+    if (operand.batch_strides[axis] == 0 && batch.extents[axis] > 1) return true;
+  }
+  return false;
+}
+
 /// c^T = b^T a^T
 inline MatmulProblem transposed(MatmulProblem problem) {
   const Operand left = problem.b.transposed();

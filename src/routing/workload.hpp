@@ -47,7 +47,8 @@ struct MemberShape {
   bool operator==(const MemberShape&) const = default;
 };
 
-/// How native kernels hold a member. Their cost jumps from one way to the next.
+/// The ranges between which the cost of native kernels jumps. `in_tiles` is all of the medium
+/// range, as a card with room for the tallest panels has it.
 enum class Holding : std::uint8_t { on_chip, in_tiles, in_memory };
 inline constexpr int holdings = 3;
 

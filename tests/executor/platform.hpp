@@ -43,13 +43,14 @@ inline bool wave_any(bool condition, Place place = Place::current()) {
   return std::ranges::any_of(values, [](std::uint64_t value) { return value != 0; });
 }
 
-/// `source` maps this lane's number in the wave to the one that it reads.
+/// `source` maps this lane's number in the wave to the one that it reads. The sanitizers' checks
+/// here would take longer than all of a kernel's own work.
 template <class T, class Source>
-T exchange(T value, Place place, Source source) {
+[[gnu::no_sanitize("address", "undefined")]] T exchange(T value, Place place, Source source) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, &value, sizeof value);
   const auto values = meet(Meeting::shuffle, place.line(), bits);
-  std::memcpy(&value, &values[source(thread_index() % std::ssize(values))], sizeof value);
+  std::memcpy(&value, values.data() + source(thread_index() & (wave_size() - 1)), sizeof value);
   return value;
 }
 

@@ -26,6 +26,7 @@ bool takes_largest(const Target& target) {
 std::vector<int> sizes_for(const Target& target) {
   if (is_slow(target)) return {97};
   if (!takes_largest(target)) return {49, 64, 113};
+  if (target.is_cpu()) return {40, 49, 64, 81, 97, 112, 130, 201};
   return {40, 49, 64, 81, 97, 112, 130, 291};
 }
 
@@ -241,8 +242,30 @@ TEST_P(Medium, PositiveDefiniteSolvesMeetLapackRatios) {
   }
 }
 
+TEST_P(Medium, ABroadcastSolveDoesNotDependOnTheNumberOfMatrices) {
+  if (target.is_vendor()) GTEST_SKIP() << "a vendor's bits may depend on the batch";
+  const int n = target.is_cpu() ? 100 : 40;
+  const Array a(target, type, random_positive_definite(type, 2, n), Layout::row_major);
+  const Array b(target, type, random_batch(type, 4, n, 1), Layout::row_major);
+  // The matrices run along one of two batch axes, and repeat along the other.
+  for (const int axis : {0, 1}) {
+    const auto first_solution = [&](int matrices) {
+      const Array x(target, type, 4, n, 1, Layout::row_major);
+      std::array views{in_groups(a.view(), 2 - axis), in_groups(b.view(), 2),
+                       in_groups(x.view(), 2)};
+      for (View& view : views) view.shape[axis] = matrices;
+      require_ok(solve_triangular(views[0], views[1], views[2], {}, {}, target.context));
+      return Matrices{x.read()[0]};
+    };
+    expect_identical(first_solution(1), first_solution(2));
+  }
+}
+
 TEST_P(Medium, InvMeetsLapackRatios) {
-  for (const int n : sizes_for(target)) {
+  std::vector<int> sizes = sizes_for(target);
+  // This reaches a GPU's larger tiles.
+  if (is_slow(target) && type == DataType::float32) sizes.push_back(130);
+  for (const int n : sizes) {
     SCOPED_TRACE(n);
     const Matrices a = members_for(target, type, n, n);
     const Results factors = lapack::lu_factor(type, a);

@@ -4,6 +4,7 @@
 
 #include "algorithms/triangular/blocked.hpp"
 #include "cpu/tiled/vector_sweep.hpp"
+#include "routing/panels.hpp"
 
 namespace manymat::MANYMAT_TARGET {
 
@@ -176,7 +177,7 @@ void run_tiled(const SolveProblem& problem, const Work& work, const Context& con
   const bool joins = columns == 1 && batch.extents[0] > 1 && problem.a.batch_strides[0] == 0 &&
                      problem.pivots.batch_strides[0] == 0 && !problem.b.indirect &&
                      !problem.x.indirect;
-  const bool has_one_vector = columns == 1 && !joins;
+  const bool has_one_vector = columns == 1 && !is_broadcast(problem.a, batch);
   ScratchPlan plan;
   const TiledSolve<T> solve(plan, n, problem.steps, has_one_vector);
 

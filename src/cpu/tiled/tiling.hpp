@@ -1,7 +1,7 @@
 #pragma once
 
-/// The CPU's way with larger matrices: one member at a time, in tiles of runs. Every layout is
-/// copied to the same scratch, so that one kernel serves all.
+/// The CPU's way with larger matrices: one member at a time, in tiles of runs. What is written
+/// goes through the same scratch from every layout, so that one kernel serves all.
 
 #include <numeric>
 

@@ -9,6 +9,7 @@
 #include "gpu/tiled/copies.hpp"
 #include "gpu/unstaged.hpp"
 #include "gpu/wave.hpp"
+#include "routing/failure.hpp"
 #include "routing/on_chip.hpp"
 
 namespace manymat::MANYMAT_TARGET {
@@ -114,6 +115,7 @@ class Pipeline {
     return reinterpret_cast<Multipliers*>(member_.multipliers)[turn * wave_size() + lane()];
   }
 
+  /// The leader and its followers reach this from different loops, equally often.
   MANYMAT_KERNEL_CODE static void hand_over() { block_sync(); }
 
   template <class Visit>
@@ -275,6 +277,11 @@ void run_on_chip(const Problem& problem, const DeviceLimits& limits, const Conte
   const int m = problem.a.rows;
   const int n = problem.a.columns;
   const int slots = held_slots({m, n, sizeof(T), Inverts}, limits.wave_size, limits.shared_bytes);
+  if (slots == 0) {
+    throw Failure(StatusCode::unavailable,
+                  "this card has less shared memory than its row in architectures.csv");
+  }
+  static_assert(held_member_bytes(0, 0, 0, 0) == BlockTeam::shared_bytes);
   const Grid grid{most_grid_blocks, pieces(n, strip_width(sizeof(T), slots)) * limits.wave_size,
                   held_member_bytes(m, n, sizeof(T), slots * limits.wave_size)};
   const auto launch_class = [&]<int Slots>(Constant<Slots>) {

@@ -118,7 +118,7 @@ void run(const SolveProblem& problem, const Context& context) {
   // Members that share a matrix can fill a block together.
   const bool prefers_tiles =
       a.rows > largest_resident_size && x.columns > 0 &&
-      !(a.is_shared(batch) && x.columns <= few_right_hand_sides && fits(x.columns));
+      !(is_broadcast(a, batch) && x.columns <= few_right_hand_sides && fits(x.columns));
   if (prefers_tiles && run_tiled<T>(problem, limits, context)) return;
   if (x.elements() == 0 || !fits(x.columns)) {
     const auto run_part = [&](const SolveProblem& part) { run<T>(part, context); };
