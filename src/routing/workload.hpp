@@ -90,8 +90,8 @@ struct Workload {
           fits_on_chip({{m, m, bytes}, {m, n, bytes}, {1, task == Task::lu_solve ? m : 0, 4}}));
     }
     if (shape.longest() <= largest_resident_size) return Holding::on_chip;
-    return task == Task::cholesky || m <= most_block_threads ? Holding::in_tiles
-                                                             : Holding::in_memory;
+    const int tallest = (task == Task::lu_factor ? 2 : 1) * most_block_threads;
+    return task == Task::cholesky || m <= tallest ? Holding::in_tiles : Holding::in_memory;
   }
 };
 

@@ -41,9 +41,9 @@ std::vector<MemberShape> shapes_to_time(Task task) {
     return shapes;
   }
   // Powers of two are slow or fast in ways that their neighbours are not.
-  for (const int n : {2,   4,   8,   16,  24,  32,  33,  38,  43,  48,   52,  56,  60,
-                      64,  65,  72,  80,  88,  96,  106, 118, 128, 134,  150, 170, 192,
-                      216, 248, 256, 268, 320, 384, 490, 512, 540, 1024, 2048}) {
+  for (const int n : {2,   4,   8,   16,  24,  32,  33,  38,  43,  48,  52,   56,   60,
+                      64,  65,  72,  80,  88,  96,  106, 118, 128, 134, 150,  170,  192,
+                      216, 248, 256, 268, 320, 384, 490, 512, 540, 720, 1024, 1100, 2048}) {
     shapes.push_back({n, n});
   }
   if (task == Task::cholesky) return shapes;

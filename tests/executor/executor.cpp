@@ -48,7 +48,9 @@ constinit thread_local Machine* machine = nullptr;
 // `swapcontext` makes a system call, and a kernel switches lanes millions of times.
 [[gnu::noinline, gnu::no_sanitize_address]] void jump(void** to) { __builtin_longjmp(to, 1); }
 
-[[gnu::noinline, gnu::no_sanitize_address]] void switch_fiber(void** from, void** to) {
+// GCC must not look inside: it would not see that other fibers run meanwhile.
+// NOLINTNEXTLINE(clang-diagnostic-unknown-attributes)
+[[gnu::noipa, gnu::no_sanitize_address]] void switch_fiber(void** from, void** to) {
   if (__builtin_setjmp(from) == 0) jump(to);
 }
 

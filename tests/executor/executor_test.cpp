@@ -90,8 +90,8 @@ TEST_P(Executor, NoShapeAsksForMoreThanTheCardHas) {
                    .provider = Provider::native};
   for (const DataType type :
        {DataType::float32, DataType::float64, DataType::complex64, DataType::complex128}) {
-    for (std::int64_t m = 1; m <= 600; m += m < 34 ? 1 : m < 140 ? 3 : 29) {
-      for (std::int64_t n = 1; n <= 600; n += n < 34 ? 1 : n < 140 ? 3 : 29) {
+    for (std::int64_t m = 1; m <= 1100; m += m < 34 ? 1 : m < 140 ? 3 : 59) {
+      for (std::int64_t n = 1; n <= 1100; n += n < 34 ? 1 : n < 140 ? 3 : 59) {
         const auto batch = [&](int number, std::int64_t rows, std::int64_t columns) {
           return View{&memory[number], type, 3, {999, rows, columns}, {rows * columns, columns, 1}};
         };

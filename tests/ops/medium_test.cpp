@@ -100,7 +100,10 @@ TEST_P(Medium, CholeskyMeetsLapackRatios) {
 }
 
 TEST_P(Medium, LuMeetsLapackRatios) {
-  for (const auto& [m, n] : shapes_for(target)) {
+  Shapes shapes = shapes_for(target);
+  // These reach a GPU's narrow panels.
+  if (!target.is_cpu()) shapes.emplace_back(is_slow(target) ? 260 : 1000, 37);
+  for (const auto& [m, n] : shapes) {
     SCOPED_TRACE(testing::Message() << m << " x " << n);
     const Matrices a = members_for(target, type, m, n);
     check(target, type, [&](const Runner& run) { return run.lu_factor(a); },

@@ -60,8 +60,9 @@ struct Atom {
         double re[2][across];
         double im[2][across];
         Tile<V, 2, across>::for_each([&](int r, int c) MANYMAT_INLINE_LAMBDA {
-          re[r][c] = real_part(tile[i + r][slot + c]);
-          im[r][c] = imaginary_part(tile[i + r][slot + c]);
+          // A tile may be narrower than the instruction.
+          re[r][c] = real_part(tile[i + r][(slot + c) % Slots]);
+          im[r][c] = imaginary_part(tile[i + r][(slot + c) % Slots]);
         });
         V right = b[slot / across];
         multiply_on_matrix_units(re, {real_part(a[i]), real_part(a[i + 1])}, real_part(right));
@@ -71,7 +72,8 @@ struct Atom {
           multiply_on_matrix_units(im, {a[i].im, a[i + 1].im}, right.re);
         }
         Tile<V, 2, across>::for_each([&](int r, int c) MANYMAT_INLINE_LAMBDA {
-          if (slot + c >= first) tile[i + r][slot + c] = from_parts<V>(re[r][c], im[r][c]);
+          if (slot + c >= first && slot + c < Slots)
+            tile[i + r][slot + c] = from_parts<V>(re[r][c], im[r][c]);
         });
       }
     }

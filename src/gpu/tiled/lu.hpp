@@ -6,9 +6,9 @@
 namespace manymat::MANYMAT_TARGET {
 
 /// P A = L U in Crout's order, which writes each entry once, apart from row exchanges.
-template <class T>
+template <class T, int Width>
 struct TiledLu {
-  using Panel = LuPanel<T>;
+  using Panel = LuPanel<T, Width>;
 
   LuProblem problem;
 
@@ -24,7 +24,7 @@ struct TiledLu {
     int info = 0;
     for_each_panel<Panel::width>(smaller(m, n), [&](int first, int width) MANYMAT_INLINE_LAMBDA {
       if (const int row = first + wave_start(); row < m) {
-        WaveTile<T> tile(m - row, width);
+        WaveTile<T, Atom::terms, Width> tile(m - row, width);
         tile.fetch(lu.from(row, first));
         tile.add(lu.down(row), lu.right(first).transposed(), first);
         tile.subtract_from(lu.from(row, first));
@@ -90,13 +90,19 @@ struct TiledLu {
 };
 
 /// Returns false, having done nothing, if the member is too large.
-template <class T>
+template <class T, int Width = panel_width<T>>
 bool run_tiled(const LuProblem& problem, const DeviceLimits& limits, const Context& context) {
-  const int threads = threads_for_rows(problem.a, limits, LuPanel<T>::shared_bytes);
-  if (threads == 0 || !has_short_strides<T>({&problem.a, &problem.lu})) return false;
-  launch_blocks(TiledLu<T>{problem}, members_of(problem.batch),
-                {most_grid_blocks, threads, LuPanel<T>::shared_bytes(threads)}, context);
-  return true;
+  constexpr int most_threads = most_block_threads * panel_width<T> / Width;
+  using Panel = LuPanel<T, Width>;
+  const int threads = threads_for_rows<most_threads>(problem.a, limits, Panel::shared_bytes);
+  if (threads > 0 && has_short_strides<T>({&problem.a, &problem.lu})) {
+    launch_blocks<most_threads>(TiledLu<T, Width>{problem}, members_of(problem.batch),
+                                {most_grid_blocks, threads, Panel::shared_bytes(threads)}, context);
+    return true;
+  }
+  // Panels of half the width leave registers and shared memory for twice the rows.
+  if constexpr (Width == panel_width<T>) return run_tiled<T, Width / 2>(problem, limits, context);
+  return false;
 }
 
 }  // namespace manymat::MANYMAT_TARGET

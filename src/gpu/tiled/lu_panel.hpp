@@ -9,19 +9,20 @@
 
 namespace manymat::MANYMAT_TARGET {
 
-template <class T>
+template <class T, int Width>
 class LuPanel {
  public:
-  static constexpr int width = panel_width<T>;
+  static constexpr int width = Width;
+  using Entries = PanelView<T, Width + 3>;
 
   static int shared_bytes(int threads) {
     return static_cast<int>(common_shared_bytes + sizeof(Fixed) +
                             2 * threads / lanes * sizeof(Claim) +
-                            threads * (sizeof(int) + PanelView<T>::pitch * sizeof(T)));
+                            threads * (sizeof(int) + Entries::pitch * sizeof(T)));
   }
 
   /// The panel comes in here, and its factors go out, with no row moved.
-  MANYMAT_KERNEL_CODE static PanelView<T> entries() {
+  MANYMAT_KERNEL_CODE static Entries entries() {
     return {reinterpret_cast<T*>(sources() + block_size())};
   }
   /// The row that ends at each position.

@@ -10,12 +10,12 @@ namespace manymat::MANYMAT_TARGET {
 
 /// The threads for a kernel that gives each row of `a` one, or zero if the card has no room for
 /// them.
-template <class SharedBytes>
+template <int MostThreads = most_block_threads, class SharedBytes>
 int threads_for_rows(const Operand& a, const DeviceLimits& limits, SharedBytes shared_bytes) {
   const auto fits = [&](int threads) {
-    return threads <= most_block_threads && shared_bytes(threads) <= limits.shared_bytes;
+    return threads <= MostThreads && shared_bytes(threads) <= limits.shared_bytes;
   };
-  if (a.elements() == 0 || a.rows > most_block_threads) return 0;
+  if (a.elements() == 0 || a.rows > MostThreads) return 0;
   int threads = pieces(a.rows, limits.wave_size) * limits.wave_size;
   if (!fits(threads)) return 0;
   // A wide member has work for more, outside its panels.
