@@ -220,7 +220,7 @@ class Pipeline {
       while (k < smaller(end, smaller(start_ + width, n_) - narrow)) step(Constant<width>{});
     }
     MANYMAT_NO_UNROLL
-    while (k < end) step(Constant<narrow>{});
+    while (k < end) step(Constant<narrow>{});  // NOLINT(bugprone-infinite-loop): it raises k.
   }
 
   using Bits = std::conditional_t<sizeof(RealOf<T>) == 4, std::uint32_t, std::uint64_t>;
