@@ -96,10 +96,10 @@ TEST_F(Routing, AnUnusableFileIsAnErrorThatNamesItUntilItIsMended) {
 
 TEST_F(Routing, TuningWritesAFileThatTheNextCallUses) {
   EXPECT_THAT(explain_cholesky(card), HasSubstr("without costs"));
-  const TuneReport report = tune_briefly(70);
+  const TuneReport report = tune_briefly(100);
   EXPECT_THAT(report.failures, ElementsAre());
   EXPECT_EQ(report.path, path);
-  EXPECT_EQ(report.shapes, 70);
+  EXPECT_EQ(report.shapes, 100);
   EXPECT_THAT(
       read(),
       testing::ContainsRegex(
